@@ -1,0 +1,6 @@
+"""A real-time object detector for video on small CPUs."""
+
+from rtdet.detector.result import Detections, Effort
+from rtdet.errors import RtdetError
+
+__all__ = ["Detections", "Effort", "RtdetError"]

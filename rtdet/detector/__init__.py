@@ -1,0 +1,1 @@
+"""The five stages of a frame, the deadline and streams."""
