@@ -1,0 +1,47 @@
+# Every target sets up what it needs in a local virtual environment. Needs Python 3.11+ and a C compiler.
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+KERNELS := $(VENV)/.kernels
+
+.PHONY: demo run test lint models clean
+
+demo: $(KERNELS)
+	$(BIN)/rtdet demo $(ARGS)
+
+# The webcam; or, say, make run ARGS="clip.mp4 --model person"
+run: $(KERNELS)
+	$(BIN)/rtdet run $(or $(ARGS),--model face)
+
+test: $(KERNELS) $(VENV)/.extra-test
+	$(BIN)/python -m pytest $(ARGS)
+
+# cython-lint looks for pycodestyle on PATH.
+lint: export PATH := $(abspath $(BIN)):$(PATH)
+lint: $(KERNELS) $(VENV)/.extra-test $(VENV)/.extra-lint
+	$(BIN)/ruff check .
+	$(BIN)/mypy
+	$(BIN)/cython-lint $(wildcard cython_src/*.pyx cython_src/*.pxi cython_src/*.pxd)
+	$(BIN)/python -m mypy.stubtest rtdet.kernels --mypy-config-file pyproject.toml \
+		--allowlist .ci/stubtest-allowlist --ignore-unused-allowlist
+
+# Retrains the bundled models from the data sets in ../shared/data.
+models: $(KERNELS) $(VENV)/.extra-train
+	$(BIN)/python -m tools.build_models $(ARGS)
+
+clean:
+	rm -rf build dist *.egg-info rtdet/kernels/*.so $(KERNELS)
+
+$(BIN)/pip:
+	$(PYTHON) -m venv $(VENV)
+
+$(KERNELS): pyproject.toml setup.py $(wildcard cython_src/*) | $(BIN)/pip
+	$(BIN)/pip install --quiet --editable .
+	@touch $@
+
+# An extra's packages are named one by one, since asking pip for ".[extra]" would compile the kernels again.
+$(VENV)/.extra-%: pyproject.toml | $(KERNELS)
+	$(BIN)/python -c "from importlib.metadata import requires; \
+		print(*(line.split(';')[0] for line in requires('rtdet') if line.endswith('extra == \"$*\"')), sep='\n')" > $@.txt
+	$(BIN)/pip install --quiet --requirement $@.txt
+	@touch $@
