@@ -1,0 +1,3 @@
+from rtdet.cli import main
+
+main()

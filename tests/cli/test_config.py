@@ -1,0 +1,68 @@
+from dataclasses import dataclass, field
+from typing import Annotated, Literal
+
+import pytest
+
+from rtdet import RtdetError
+from rtdet.config import Range, build, load_config
+
+
+@dataclass
+class Inner:
+    rate: float = 1.0
+
+
+@dataclass
+class Outer:
+    min_size: Annotated[float, Range(1)] | dict[str, float] | None = None
+    method: Literal["cells", "kfan"] = "cells"
+    points: list[tuple[float, float]] = field(default_factory=list)
+    rounds: int = 1
+    inner: Inner = field(default_factory=Inner)
+
+
+def test_values_take_their_declared_types():
+    built = build(Outer, {"min_size": {"face": 40}, "points": [[0, 1]], "inner": {"rate": 2}})
+    assert built == Outer(min_size={"face": 40.0}, points=[(0.0, 1.0)], inner=Inner(2.0))
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"min-size": 4}, "unknown setting 'min-size'; did you mean 'min_size'"),
+        ({"inner": {"rates": 4}}, "'inner.rates'; did you mean 'rate'"),
+        ({"min_size": "big"}, "'min_size' must be a number or a mapping"),
+        ({"min_size": {"face": "big"}}, "'min_size.face' must be a number"),
+        ({"min_size": 0}, "at least 1, not 0"),
+        ({"min_size": float("nan")}, "must be a number"),
+        ({"rounds": True}, "whole number, not True"),
+        ({"method": "kfans"}, "did you mean 'kfan'"),
+        ({"points": [[1, 2, 3]]}, "list of 2 values, not 3"),
+    ],
+)
+def test_a_wrong_setting_is_named(settings, message):
+    with pytest.raises(RtdetError, match=message):
+        build(Outer, settings)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_files_as_editors_save_them(tmp_path, encoding):
+    path = tmp_path / "a.yaml"
+    path.write_bytes("name: café\r\n\r\nrate: 1e-3 \r\n".encode(encoding))
+    assert load_config(path) == {"name": "café", "rate": 0.001}
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (b"a: 1\na: 2\n", "line 2: 'a' is set twice"),
+        (b"a:\n\tb: 1\n", "line 2"),
+        (b"- a\n", "key: value"),
+        (b"a: caf\xe9\n", "save it as UTF-8"),
+    ],
+)
+def test_a_wrong_file_is_named(tmp_path, text, message):
+    path = tmp_path / "a.yaml"
+    path.write_bytes(text)
+    with pytest.raises(RtdetError, match=message):
+        load_config(path)
