@@ -1,0 +1,77 @@
+"""Bringing boxes from the frame that they were drawn in to the upright picture."""
+
+import warnings
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rtdet.datasets.entries import Entry
+from rtdet.errors import RtdetError
+
+_ORIENTATION_TAG = 0x0112
+_MIRRORS = {2: (True, False), 3: (True, True), 4: (False, True), 6: (True, False), 7: (True, True), 8: (False, True)}
+"""Whether an EXIF orientation mirrors x and y, once orientations 5 to 8 have swapped them."""
+
+
+@dataclass(frozen=True, slots=True)
+class Header:
+    stored: tuple[int, int]
+    orientation: int
+
+    @property
+    def upright(self) -> tuple[int, int]:
+        return (self.stored[1], self.stored[0]) if self.orientation >= 5 else self.stored
+
+
+def read_header(path: Path) -> Header:
+    """A picture's size and EXIF orientation, without decoding it."""
+    from PIL import Image
+
+    try:
+        with warnings.catch_warnings(action="ignore"), Image.open(path) as image:
+            # The base method, because PNG's own decodes the whole picture. A TIFF's size is upright already.
+            orientation = 1 if image.format == "TIFF" else Image.Image.getexif(image).get(_ORIENTATION_TAG)
+            return Header(image.size, int(orientation) if orientation in range(1, 9) else 1)
+    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
+        raise RtdetError(f"cannot read {path}: {getattr(error, 'strerror', None) or 'damaged or too large'}") from None
+
+
+def _same_shape(a: tuple[float, ...], b: tuple[float, ...]) -> bool:
+    """Whether one size is the other resized, give or take a pixel of rounding."""
+    return abs(a[0] * b[1] - a[1] * b[0]) <= max(*a, *b)
+
+
+def _fit(corners: NDArray[np.float64], size: tuple[float, ...]) -> bool:
+    return bool((corners.reshape(-1, 2) <= np.add(size, 1)).all())
+
+
+def to_upright(corners: NDArray[np.float64], entry: Entry, header: Header) -> tuple[NDArray[np.float64], str | None]:
+    """The corners (N x 4) in pixels of the upright picture, and a note on what had to be mended."""
+    width, height = header.upright
+    if entry.relative or not len(corners):
+        return corners * (width, height, width, height), None
+    stated = entry.size if entry.size and min(entry.size) > 0 else None
+    drawn = stated or (header.stored if entry.unturned else header.upright)
+    as_upright, as_stored = _same_shape(drawn, header.upright), _same_shape(drawn, header.stored)
+    if not (as_upright or as_stored):
+        raise RtdetError(
+            f"labelled as {drawn[0]:g}x{drawn[1]:g} but {entry.name} is {width}x{height}, so it may have been cropped,"
+            " turned or stretched since; restore the picture or correct the size"
+        )
+    turn = header.orientation > 1 and (entry.unturned or not as_upright) and as_stored
+    if header.orientation >= 5 and not _fit(corners, drawn) and _fit(corners, drawn[::-1]):
+        # Some tools record the size of one orientation and the boxes of the other.
+        drawn, turn = drawn[::-1], not turn
+    points = corners.reshape(-1, 2) / drawn
+    note = None
+    if turn:
+        points = points[:, ::-1] if header.orientation >= 5 else points
+        points = np.where(_MIRRORS.get(header.orientation, (False, False)), 1 - points, points)
+        note = f"boxes turned to follow the EXIF orientation of {entry.name}"
+    elif tuple(drawn) == header.upright:
+        return corners, None
+    else:
+        note = f"boxes scaled from {drawn[0]:g}x{drawn[1]:g} to the {width}x{height} of {entry.name}"
+    return (points * (width, height)).reshape(-1, 4), note
