@@ -27,7 +27,7 @@ def checked_picture(entry: Entry, wanted: Callable[[Mark], bool], notes: list[st
         return None
     if note:
         notes.append(f"{entry.where}: {note}")
-    notes += [f"{mark.where}: cannot read the box's numbers; box left out" for mark in marks if not mark.corners]
+    notes += [f"{mark.where}: expected {mark.expected}; box left out" for mark in marks if not mark.corners]
 
     width, height = header.upright
     boxes, ignore = [], []

@@ -18,6 +18,8 @@ class Mark:
     corners: Corners | None
     """Left, top, right, bottom; None if they could not be read."""
     ignore: bool = False
+    expected: str = "four numbers"
+    """What the format wants, for the note on unreadable corners."""
 
 
 @dataclass(slots=True)

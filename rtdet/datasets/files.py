@@ -9,6 +9,7 @@ from rtdet.errors import RtdetError
 
 PICTURE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".webp", ".tif", ".tiff", ".pgm", ".ppm", ".jfif")
 PICTURE_FOLDERS = ("images", "JPEGImages", "img", "imgs", "data")
+SPLIT_NAMES = {"train": ("train", "trainval", "training"), "test": ("test", "val", "valid", "validation")}
 
 
 def read_bytes(path: Path) -> bytes:
@@ -76,6 +77,11 @@ class Finder:
         parts = PureWindowsPath(written.strip()).parts
         tails = (self.descend(folder, parts[start:]) for start in range(len(parts)) for folder in folders)
         return next(filter(None, tails), None)
+
+    def namesake(self, stem: str, folders: Iterable[Path]) -> Path | None:
+        """The picture with this name and any suffix, in the first folder that has one."""
+        pictures = (self.child(folder, stem + suffix) for folder in folders for suffix in PICTURE_SUFFIXES)
+        return next(filter(None, pictures), None)
 
     def picture_folders(self, label_file: Path) -> list[Path]:
         """Where the pictures of a label file are usually kept, likeliest first."""

@@ -33,7 +33,7 @@ def read_header(path: Path) -> Header:
         with warnings.catch_warnings(action="ignore"), Image.open(path) as image:
             # The base method, because PNG's own decodes the whole picture. A TIFF's size is upright already.
             orientation = 1 if image.format == "TIFF" else Image.Image.getexif(image).get(_ORIENTATION_TAG)
-            return Header(image.size, int(orientation) if orientation in range(1, 9) else 1)
+            return Header(image.size, int(orientation) if orientation and orientation in range(1, 9) else 1)
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
         raise RtdetError(f"cannot read {path}: {getattr(error, 'strerror', None) or 'damaged or too large'}") from None
 

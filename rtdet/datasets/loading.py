@@ -5,7 +5,7 @@ import os
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 
 import numpy as np
 
@@ -28,8 +28,13 @@ def load(
     """
     listing = read_listing(Path(path), split)
     name = _choose_label(listing, label, Path(path))
+    several = len(_class_counts(listing)) > 1
     for entry in listing.entries:
         entry.partial |= partial
+        for mark in entry.marks:
+            if several and mark.corners and not mark.ignore and not _key(mark.label):
+                mark.ignore = True
+                listing.notes.append(f"{mark.where}: the box has no class, and there are several; region ignored")
     return Dataset(name, _check(listing, _belongs_to(name), path), listing.notes)
 
 
@@ -59,7 +64,9 @@ def log_notes(notes: list[str]) -> None:
     for index, note in enumerate(notes):
         logger.log(logging.WARNING if index < _NOTES_SHOWN else logging.DEBUG, "%s", note)
     if len(notes) > _NOTES_SHOWN:
-        logger.warning("and %d more notes on the data; rtdet.datasets.load(...).notes has all", len(notes) - _NOTES_SHOWN)
+        logger.warning(
+            "and %d more notes on the data; rtdet.datasets.load(...).notes has all", len(notes) - _NOTES_SHOWN
+        )
 
 
 def _key(label: str) -> str:
@@ -89,18 +96,24 @@ def _choose_label(listing: Listing, label: str | None, path: Path) -> str:
     raise RtdetError(f"{path} {problem}; choose with --label from: {classes}{', ...' if len(counts) > 20 else ''}")
 
 
-def _merged(entries: list[Entry]) -> list[Entry]:
+def _merged(listing: Listing) -> list[Entry]:
     """One entry a picture: were it listed twice, each listing's objects would be the other's background."""
     first: dict[object, Entry] = {}
-    for entry in entries:
-        kept = first.setdefault((entry.path or entry.where, entry.size), entry)
-        if kept is not entry:
+    disputed = set()
+    for entry in listing.entries:
+        kept = first.setdefault(entry.path or entry.where, entry)
+        if kept is entry:
+            continue
+        if PureWindowsPath(kept.name) == PureWindowsPath(entry.name) and kept.size == entry.size:
             kept.marks += entry.marks
-    return list(first.values())
+        else:
+            disputed.add(entry.path)
+            listing.notes.append(f"{entry.where} and {kept.where} both lead to {entry.path}; picture left out")
+    return [entry for key, entry in first.items() if key not in disputed]
 
 
 def _check(listing: Listing, wanted: Callable[[Mark], bool], path: object) -> list[Picture]:
-    checked = (checked_picture(entry, wanted, listing.notes) for entry in _merged(listing.entries))
+    checked = (checked_picture(entry, wanted, listing.notes) for entry in _merged(listing))
     pictures = [picture for picture in checked if picture]
     if not pictures:
         raise RtdetError(f"{path} has no usable pictures" + "".join(f": {note}" for note in listing.notes[:1]))

@@ -60,7 +60,7 @@ def assign(xyxy: Array, confidence: Array, truth: Array, rule: str = "iou", min_
     preferences = _preferences(np.asarray(xyxy, np.float64).reshape(-1, 4), truth.astype(np.float64), rule, min_iou)
     claimed = np.full(len(preferences), -1, np.intp)
     order = np.argsort(-np.asarray(confidence), kind="stable")
-    for detection in order[preferences.any(axis=1)[order]]:
+    for detection in order[np.count_nonzero(preferences, axis=1)[order] > 0]:
         best = preferences[detection].argmax()
         if preferences[detection, best] > 0:
             claimed[detection] = best
@@ -68,7 +68,9 @@ def assign(xyxy: Array, confidence: Array, truth: Array, rule: str = "iou", min_
     return claimed
 
 
-def match(xyxy: Array, confidence: Array, picture: Picture, rule: str = "iou", min_iou: float = 0.5) -> NDArray[np.int8]:
+def match(
+    xyxy: Array, confidence: Array, picture: Picture, rule: str = "iou", min_iou: float = 0.5
+) -> NDArray[np.int8]:
     """HIT, FALSE or IGNORED for each detection, in the order given.
 
     A detection that claims no object is ignored if at least half of it lies in one ignore region, or if the picture

@@ -58,5 +58,5 @@ def read(path: Path) -> Listing:
         kind, bbox = _id(annotation.get("category_id", "")), annotation.get("bbox")
         corners = from_corner_and_size(bbox) if isinstance(bbox, list) else None
         ignore = is_set(annotation.get("iscrowd")) or is_set(annotation.get("ignore"))
-        entries[key].marks.append(Mark(where, names.get(kind, kind), corners, ignore))
+        entries[key].marks.append(Mark(where, names.get(kind, kind), corners, ignore, '"bbox": [x, y, width, height]'))
     return listing

@@ -1,0 +1,142 @@
+import json
+
+import labelled
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from labelled import CATS, boxes_by_name, edit, write_picture, write_text
+from PIL import Image
+
+from rtdet import RtdetError
+from rtdet.datasets import load
+from rtdet.stills import read_picture
+
+
+def load_one(folder, bboxes, size=(200, 100), name="p.png", **fields):
+    """Load a COCO file of one picture, with an empty one so that the set is never without pictures."""
+    write_picture(folder / "empty.png")
+    if not (folder / name).exists():
+        write_picture(folder / name)
+    images = [{"id": 1, "file_name": name, "width": size[0], "height": size[1]}, {"id": 2, "file_name": "empty.png"}]
+    annotations = [{"image_id": 1, "bbox": bbox, **fields} for bbox in bboxes]
+    return load(write_text(folder / "d.json", json.dumps({"images": images, "annotations": annotations})))
+
+
+@pytest.mark.parametrize(
+    ("odd", "cause"),
+    [
+        ([50, 50, 0, 0], "no size"),
+        ([300, 10, 20, 20], "outside"),
+        ([10, 10, 30, 30], "twice"),
+        ([180, 0, 99, 20], "mostly"),
+    ],
+)
+def test_an_odd_box_leaves_the_clean_result(odd, cause, tmp_path):
+    dataset = load_one(tmp_path, [[10, 10, 30, 30], odd])
+    assert boxes_by_name(dataset)["p"] == [[10, 10, 40, 40]]
+    assert "annotations[1]" in dataset.notes[0] and cause in dataset.notes[0]
+
+
+def test_a_picture_that_loses_its_only_box_is_not_background(tmp_path):
+    assert boxes_by_name(load_one(tmp_path, [[50, 50, 0, 0]])) == {"empty": []}
+
+
+def test_boxes_drawn_backwards_or_over_the_edge_are_kept(tmp_path):
+    dataset = load_one(tmp_path, [[40, 40, -30, -30], ["-5", "0", "50", "50"]])
+    assert (boxes_by_name(dataset)["p"], dataset.notes) == ([[10, 10, 40, 40], [-5, 0, 45, 50]], [])
+
+
+def test_crowds_are_ignore_regions(tmp_path):
+    picture = load_one(tmp_path, [[10, 10, 30, 30]], iscrowd=1).pictures[0]
+    assert (len(picture.boxes), picture.ignore.tolist()) == (0, [[10, 10, 40, 40]])
+
+
+@pytest.mark.parametrize(("size", "bbox"), [((400, 200), [20, 20, 60, 60]), ((0, 0), [10, 10, 30, 30])])
+def test_a_resized_picture_or_unstated_size(size, bbox, tmp_path):
+    assert boxes_by_name(load_one(tmp_path, [bbox], size))["p"] == [[10, 10, 40, 40]]
+
+
+def test_a_picture_of_another_shape_is_ambiguous(tmp_path):
+    dataset = load_one(tmp_path, [[10, 10, 30, 30]], (300, 300))
+    assert boxes_by_name(dataset) == {"empty": []}
+    assert "labelled as 300x300 but p.png is 200x100" in dataset.notes[0]
+
+
+def write_turned(path, orientation):
+    """A picture stored 200x100 with a bright patch at 150, 10, 40 x 20. Returns the patch as the trainer sees it."""
+    pixels = np.zeros((100, 200), np.uint8)
+    pixels[10:30, 150:190] = 255
+    exif = Image.Exif()
+    exif[0x0112] = orientation
+    Image.fromarray(pixels).save(path, exif=exif)
+    upright = read_picture(path)
+    rows, columns = np.nonzero(upright > 128)
+    return [int(n) for n in (columns.min(), rows.min(), columns.max() + 1, rows.max() + 1)], upright.shape[::-1]
+
+
+@pytest.mark.parametrize("name", ["p.jpg", "p.png", "p.tif"])
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_boxes_drawn_on_the_upright_picture(name, orientation, tmp_path):
+    (x0, y0, x1, y1), size = write_turned(tmp_path / name, orientation)
+    picture = load_one(tmp_path, [[x0, y0, x1 - x0, y1 - y0]], size, name).pictures[0]
+    assert (picture.boxes.tolist(), (picture.width, picture.height)) == ([[x0, y0, x1, y1]], size)
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_boxes_drawn_on_the_stored_picture(orientation, tmp_path):
+    patch, _ = write_turned(tmp_path / "p.jpg", orientation)
+    xml = "<dataset><image file='p.jpg'><box left='150' top='10' width='40' height='20'/></image></dataset>"
+    assert boxes_by_name(load(write_text(tmp_path / "d.xml", xml)))["p"] == [patch]
+    if orientation >= 5:
+        assert boxes_by_name(load_one(tmp_path, [[150, 10, 40, 20]], name="p.jpg"))["p"] == [patch]
+
+
+def test_the_stored_size_with_upright_boxes(tmp_path):
+    (x0, y0, x1, y1), _ = write_turned(tmp_path / "p.jpg", 6)
+    assert boxes_by_name(load_one(tmp_path, [[x0, y0, x1 - x0, y1 - y0]], name="p.jpg"))["p"] == [[x0, y0, x1, y1]]
+
+
+def test_partly_labelled_data(tmp_path):
+    path = labelled.coco(tmp_path)
+    # "b" has cats only, and nobody said that it has no dog.
+    assert list(boxes_by_name(load(path, "dog", partial=True))) == ["a", "empty"]
+    edit(path, '"id": "b",', '"id": "b", "partial": true,')
+    assert [picture.partial for picture in load(path, "cat").pictures] == [False, True, False]
+    edit(path, '"images":', '"info": {"partial": true}, "images":')
+    assert all(picture.partial for picture in load(path, "cat").pictures)
+
+
+def test_a_picture_listed_twice_keeps_all_its_boxes(tmp_path):
+    path = labelled.imglab(tmp_path)
+    edit(path, "<box top='40'", "</image><image file='./images/b.jpg'><box top='40'")
+    assert boxes_by_name(load(path, "cat")) == CATS
+
+
+def test_two_names_that_lead_to_one_file_are_ambiguous(tmp_path):
+    path = labelled.coco(tmp_path)
+    edit(path, "images/b.jpg", "second camera/a.jpg")
+    dataset = load(path, "cat")
+    assert boxes_by_name(dataset) == {"empty": []}
+    assert "both lead to" in dataset.notes[0]
+
+
+@pytest.mark.parametrize("write", labelled.FORMATS)
+@settings(max_examples=60, derandomize=True, deadline=None, database=None)
+@given(st.data())
+def test_damaged_labels_give_sound_boxes_or_one_line(tmp_path_factory, write, data):
+    root = tmp_path_factory.mktemp("damaged")
+    path = write(root)
+    victim = data.draw(st.sampled_from(sorted(file for file in root.rglob("*.*") if file.suffix != ".jpg")))
+    text = victim.read_bytes()
+    start = data.draw(st.integers(0, len(text)))
+    filler = data.draw(st.sampled_from([b"", b"-", b"e99", b"\xff", b"\0", b"[]", b"null", b"\n", b"9" * 9]))
+    victim.write_bytes(text[:start] + filler + text[start + data.draw(st.integers(0, 6)) :])
+    try:
+        pictures = load(path, "cat").pictures
+    except RtdetError as error:
+        assert "\n" not in str(error)
+        return
+    for picture in pictures:
+        for boxes in (picture.boxes, picture.ignore):
+            assert np.isfinite(boxes).all() and (boxes[:, 2:] > boxes[:, :2]).all()
