@@ -1,7 +1,22 @@
 """A real-time object detector for video on small CPUs."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING
+
 from rtdet.detector.result import Detections, Effort
 from rtdet.errors import RtdetError
 
-__all__ = ["Detections", "Effort", "RtdetError"]
+if TYPE_CHECKING:
+    from rtdet.tokens.distance import distance_transform
+    from rtdet.tokens.lines import line_tokens
+
+__all__ = ["Detections", "Effort", "RtdetError", "distance_transform", "line_tokens"]
 __version__ = "0.1.0"
+
+_IMPORTED_ON_USE = {"distance_transform": "rtdet.tokens.distance", "line_tokens": "rtdet.tokens.lines"}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _IMPORTED_ON_USE:
+        raise AttributeError(f"module 'rtdet' has no attribute {name!r}")
+    return getattr(import_module(_IMPORTED_ON_USE[name]), name)

@@ -1,0 +1,1 @@
+"""Primal-sketch tokens, their codebook, their templates and the distance transform."""
