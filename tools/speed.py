@@ -1,0 +1,50 @@
+"""Speed beside the peers: python -m tools.speed"""
+
+import click
+
+import rtdet
+from tools.common import (
+    SETS,
+    SPEED_MIN_SIZE,
+    UNLABELLED,
+    VGA,
+    detecting,
+    limit_option,
+    print_table,
+    streaming,
+    take_turns,
+)
+from tools.peers import PEERS
+
+_SETS = {name: (SETS | UNLABELLED)[name] for name in ("wider-faces", "inria-person", "jumping", "david", "one-by-one")}
+
+
+@click.command()
+@click.argument("names", nargs=-1, type=click.Choice(list(_SETS)))
+@limit_option
+@click.option("--fastest", is_flag=True, help="Leave out the slow peers, as clips always do.")
+@click.option("--turn", default=1, show_default=True, help="Frames in each contender's turn.")
+def main(names: tuple[str, ...], limit: int | None, fastest: bool, turn: int) -> None:
+    """Mean time from a 640x480 BGR array to final boxes, on one thread, at everyday thresholds.
+
+    Photos time `detect`; clips time a stream too. `python -m tools.accuracy --peers` gives the same peers' AP.
+    """
+    rows = []
+    for name in names or _SETS:
+        data = _SETS[name]
+        min_size = SPEED_MIN_SIZE[data.model]
+        ours = {"detect": detecting(rtdet.Detector(data.model, min_size=min_size))}
+        if data.is_clip:
+            ours["stream"] = streaming(rtdet.Detector(data.model, min_size=min_size), data.rate())
+        makers = list(PEERS[data.model].items())[: 1 if fastest or data.is_clip else None]
+        peers = {peer: make(min_size, False) for peer, make in makers}
+        runs = take_turns(ours | peers, data.frames(VGA, limit), turn)
+        for contender, run in runs.items():
+            boxes = sum(len(xyxy) for xyxy, _ in run.results) / len(run.results)
+            ratios = {f"x {own}": run.mean / runs[own].mean for own in ours if contender in peers}
+            rows.append({"set": name, "detector": contender, "ms": run.mean, "boxes a frame": boxes} | ratios)
+    print_table(rows)
+
+
+if __name__ == "__main__":
+    main()
