@@ -60,7 +60,7 @@ class Set:
         if self.is_clip:
             from rtdet.video.file import read_video
 
-            images: Iterable[Array] = (frame.image for frame in islice(read_video(self.path, colour=True), limit))
+            images: Iterable[Array] = (frame.colour() for frame in islice(read_video(self.path), limit))
         else:
             images = (read_picture(picture.path, colour=True) for picture in self.truth(limit))
         return (cv2.resize(image, size) if size else image for image in images)

@@ -71,7 +71,7 @@ def _row(trainer: str, names: list[str], count: int, seed: int, validate: bool, 
 @click.option("--recipe", help="Training settings as YAML, such as '{method: kfan}'.")
 @click.option("--only", type=click.Choice(["rtdet", "dlib"]), help="By default dlib runs too if it is installed.")
 def main(names: tuple[str, ...], counts: list[int], seeds: int, validate: bool, recipe: str, only: str) -> None:
-    """Train on evenly spaced photos and 100 backgrounds; give AP on up to 100 other photos and 100 other backgrounds."""
+    """Train on evenly spaced photos and 100 backgrounds; give AP on up to 100 others of each."""
     trainers = [only] if only else ["rtdet", *(["dlib"] if importlib.util.find_spec("dlib") else [])]
     config = {"train": yaml.safe_load(recipe)} if recipe else None
     print_table(
