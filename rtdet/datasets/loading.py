@@ -26,8 +26,22 @@ def load(
     `label` picks the class, or names boxes that have none. `split` ("train" or "test") matters only where the data
     itself defines splits.
     """
-    listing = read_listing(Path(path), split)
-    name = _choose_label(listing, label, Path(path))
+    return _one_class(read_listing(Path(path), split), label, partial, Path(path))
+
+
+def load_for_model(path: Path, model_label: str, label: str | None, partial: bool) -> Dataset:
+    """Data to score a model on: the test split, and unless `label` is given the model's class or else the only one."""
+    listing = read_listing(path, "test")
+    if label is None and _key(model_label) in map(_key, _class_counts(listing)):
+        label = model_label
+    dataset = _one_class(listing, label, partial, path)
+    if label is None and _class_counts(listing):
+        dataset.notes.append(f"{path} has no {model_label!r}, so its {dataset.label!r} is taken for it")
+    return dataset
+
+
+def _one_class(listing: Listing, label: str | None, partial: bool, path: Path) -> Dataset:
+    name = _choose_label(listing, label, path)
     several = len(_class_counts(listing)) > 1
     for entry in listing.entries:
         entry.partial |= partial
@@ -53,11 +67,6 @@ def load_negatives(path: str | os.PathLike[str], label: str | None = None) -> li
     ]
 
 
-def class_counts(path: str | os.PathLike[str], split: str = "train") -> Counter[str]:
-    """How many boxes each named class has."""
-    return _class_counts(read_listing(Path(path), split))
-
-
 def log_notes(notes: list[str]) -> None:
     """Tell the user what was mended or left out, without flooding the screen."""
     logger = logging.getLogger("rtdet")
@@ -80,7 +89,7 @@ def _belongs_to(label: str) -> Callable[[Mark], bool]:
 
 def _class_counts(listing: Listing) -> Counter[str]:
     spellings: dict[str, str] = {}
-    labels = (mark.label.strip() for entry in listing.entries for mark in entry.marks)
+    labels = (" ".join(mark.label.split()) for entry in listing.entries for mark in entry.marks)
     return Counter(spellings.setdefault(_key(label), label) for label in labels if label)
 
 

@@ -1,0 +1,1 @@
+"""Timing the detector on the machine that it will run on."""

@@ -1,0 +1,109 @@
+"""Timing every frame of a source."""
+
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from itertools import islice
+
+from rtdet import Detections, Detector
+from rtdet.bench import machine
+from rtdet.errors import DamagedInputError
+from rtdet.video.frame import Frame, Source
+
+_WARM_UP_FRAMES = 5
+_SENSOR_SECONDS = 0.25
+_ASSUMED_FPS = 30.0
+
+
+@dataclass
+class Series:
+    """One way of running the detector, with a value for each frame."""
+
+    mode: str
+    """Either "detect" or "stream"."""
+    budget_ms: float | None
+    stages: dict[str, list[float]] = field(default_factory=dict)
+    wall: list[float] = field(default_factory=list)
+    cpu: list[float] = field(default_factory=list)
+    objects: list[int] = field(default_factory=list)
+    cut_short: list[bool] = field(default_factory=list)
+
+    @property
+    def name(self) -> str:
+        return self.mode if self.budget_ms is None else f"{self.mode}, {self.budget_ms:g} ms budget"
+
+    def time(self, find: Callable[[Frame], Detections], frame: Frame) -> None:
+        cpu, wall = time.process_time(), time.perf_counter()
+        found = find(frame)
+        self.wall.append(1000 * (time.perf_counter() - wall))
+        self.cpu.append(1000 * (time.process_time() - cpu))
+        self.objects.append(len(found))
+        self.cut_short.append(bool(found.effort.given_up))
+        for stage, ms in found.timings.items():
+            if stage != "total":
+                self.stages.setdefault(stage, []).append(ms)
+
+
+@dataclass
+class Measurement:
+    series: list[Series]
+    size: tuple[int, int] = (0, 0)
+    fps: float = _ASSUMED_FPS
+    clock_mhz: list[float] = field(default_factory=list)
+    temperature_c: list[float] = field(default_factory=list)
+    damage: DamagedInputError | None = None
+
+    def read_sensors(self) -> None:
+        self.clock_mhz += filter(None, [machine.clock_mhz()])
+        self.temperature_c += filter(None, [machine.temperature_c()])
+
+
+def _finder(detector: Detector, mode: str) -> Callable[[Frame], Detections]:
+    if mode == "detect":
+        return lambda frame: detector.detect(frame.image)
+    stream = detector.stream()
+    return lambda frame: stream.update(frame.image, time=frame.time)
+
+
+def _frames(source: Source, measurement: Measurement) -> Iterator[Frame]:
+    """A lone picture over and over; any other source once."""
+    count = 0
+    try:
+        for count, frame in enumerate(source, 1):  # noqa: B007
+            yield frame
+    except DamagedInputError as error:
+        measurement.damage = error
+    while count == 1:
+        frame = replace(frame, time=frame.time + 1 / _ASSUMED_FPS)
+        yield frame
+
+
+def measure(
+    make_detector: Callable[[float | None], Detector],
+    source: Source,
+    frames: int,
+    budget_ms: float | None = None,
+    on_frame: Callable[[], object] = lambda: None,
+) -> Measurement:
+    """Time `detect` and, on video, a stream: unhurried, and under the budget if there is one. They take turns."""
+    modes = ["detect"] if source.stills else ["detect", "stream"]
+    measurement = Measurement([Series(mode, budget) for budget in dict.fromkeys([None, budget_ms]) for mode in modes])
+    turns = [(series, _finder(make_detector(series.budget_ms), series.mode)) for series in measurement.series]
+    sensors_due = 0.0
+    for index, frame in enumerate(islice(_frames(source, measurement), frames)):
+        if not index:
+            measurement.size = frame.image.shape[1], frame.image.shape[0]
+            for _, find in turns:
+                for _ in range(_WARM_UP_FRAMES):
+                    find(frame)
+        for series, find in turns:
+            series.time(find, frame)
+        turns.append(turns.pop(0))  # Whoever goes first finds the frame in the cache.
+        if time.monotonic() >= sensors_due:
+            measurement.read_sensors()
+            sensors_due = time.monotonic() + _SENSOR_SECONDS
+        on_frame()
+    if measurement.damage and not measurement.series[0].wall:
+        raise measurement.damage
+    measurement.fps = source.fps or _ASSUMED_FPS
+    return measurement

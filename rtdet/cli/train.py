@@ -1,0 +1,87 @@
+"""rtdet train"""
+
+import logging
+import shlex
+from pathlib import Path
+
+import click
+
+from rtdet.cli.paths import check_output, overwrite_option
+from rtdet.config import load_config
+from rtdet.datasets import Dataset, load, load_negatives
+from rtdet.datasets.loading import log_notes
+from rtdet.errors import RtdetError
+
+log = logging.getLogger("rtdet")
+
+
+@click.command("train")
+@click.argument("data", nargs=-1, required=True, type=click.Path(path_type=Path))
+@click.option("-o", "--output", required=True, type=click.Path(path_type=Path), metavar="MODEL.npz", help="The model.")
+@click.option("--negatives", multiple=True, metavar="DATA", help="Pictures without the object; a plain folder will do.")
+@click.option("--label", help="The class to learn, or a name for boxes that have none.")
+@click.option("--partial", is_flag=True, help="Not every object in the pictures has a box.")
+@click.option("--config", metavar="FILE.yaml", help="A recipe, or the name of a preset such as `paper`.")
+@click.option("--seed", type=click.IntRange(0, 2**32 - 1), default=0, help="The same seed gives the same model.")
+@overwrite_option
+def command(
+    data: tuple[Path, ...],
+    output: Path,
+    negatives: tuple[str, ...],
+    label: str | None,
+    partial: bool,
+    config: str | None,
+    seed: int,
+    overwrite: bool,
+) -> None:
+    """Learn an object from DATA: COCO JSON, Pascal VOC, YOLO, dlib imglab XML or a folder of crops.
+
+    Ends with a report on pictures that were held out, and draws its worst mistakes in MODEL-mistakes.jpg.
+    """
+    check_output(output, overwrite, [".npz"])
+    sheet = output.with_name(f"{output.stem}-mistakes.jpg")
+    check_output(sheet, overwrite, [".jpg"])
+    settings = load_config(config)
+    from rtdet.evaluation.mistakes import encode_sheet
+    from rtdet.training.api import train_with_report
+    from rtdet.training.report import make_report
+
+    examples = _load_examples(data, label, partial)
+    backgrounds = [picture for path in negatives for picture in load_negatives(path, examples.label)]
+    pictures = [*examples.pictures, *backgrounds]
+    boxes, empty = sum(len(p.boxes) for p in pictures), sum(not len(p.boxes) for p in pictures)
+    log.info(
+        "learning %r from %d boxes in %d pictures, and %d backgrounds",
+        examples.label,
+        boxes,
+        len(pictures) - empty,
+        empty,
+    )
+    model, held_out = train_with_report(
+        examples,
+        Dataset(examples.label, backgrounds) if backgrounds else None,
+        config=settings,
+        seed=seed,
+        progress=True,
+    )
+    model.save(output)
+    click.echo(f"Saved {output} ({output.stat().st_size / 1000:.0f} kB).")
+
+    report = make_report(model, pictures, held_out)
+    click.echo("\n".join(report.lines))
+    if report.misses or report.false_alarms or sheet.exists():  # An older model's sheet would mislead.
+        sheet.write_bytes(encode_sheet(report.misses, report.false_alarms, sheet.suffix))
+        click.echo(f"Worst mistakes: {sheet}")
+    click.echo(f"Try it: rtdet run --model {shlex.quote(str(output))}")
+
+
+def _load_examples(paths: tuple[Path, ...], label: str | None, partial: bool) -> Dataset:
+    pictures = []
+    for path in paths:
+        dataset = load(path, label, partial)
+        log_notes(dataset.notes)
+        label = dataset.label  # So that a second data set cannot bring in another class unnoticed.
+        pictures += dataset.pictures
+    if not any(len(picture.boxes) for picture in pictures):
+        raise RtdetError(f"{paths[0]} has no usable boxes; draw some with `rtdet label`")
+    return Dataset(dataset.label, pictures)

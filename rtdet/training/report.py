@@ -1,0 +1,107 @@
+"""What a user needs to know about a model that has just been trained."""
+
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from rtdet import Detector, Model
+from rtdet.datasets.types import Picture
+from rtdet.errors import RtdetError
+from rtdet.evaluation.mistakes import Mistake, find_mistakes
+from rtdet.evaluation.trial import Trial, try_on
+from rtdet.stills import read_picture
+
+_FRAME, _TIMED_SIZE, _TIMED_PICTURES, _TIMED_REPEATS = (640, 480), 96, 5, 3
+_MOST_PICTURES = 300
+_GOOD_AP, _POOR_AP = 0.85, 0.6
+_FEW_HELD_OUT, _FEW_BOXES, _FEW_BACKGROUNDS = 10, 30, 20
+_SMALL_PX = 24
+_VARIED_SHAPE = 1.8
+"""The widest tenth of the boxes over the narrowest tenth, by width over height."""
+
+
+@dataclass(frozen=True)
+class Report:
+    lines: list[str]
+    misses: list[Mistake]
+    false_alarms: list[Mistake]
+
+
+def make_report(model: Model, pictures: Sequence[Picture], held_out: Sequence[Picture]) -> Report:
+    """`pictures` is all that training was given, backgrounds included; `held_out` those that it did not learn from."""
+    stride = -(-len(held_out) // _MOST_PICTURES) or 1
+    trial = try_on(Detector(model, threshold=0), held_out[::stride])
+    misses, false_alarms = find_mistakes(trial, model.threshold)
+    curve = trial.curve()
+    if curve.objects:
+        lines = [
+            f"Held out: {curve.pictures} pictures with {curve.objects} objects.",
+            f"Accuracy: AP {curve.ap:.2f}. At the default threshold of {model.threshold:.2f} it finds "
+            f"{curve.objects - len(misses)} of {curve.objects}; false alarms: {len(false_alarms)}.",
+        ]
+    else:
+        lines = ["Accuracy: not measured, as there were too few objects to hold any out."]
+    if ms := _frame_ms(model, trial.pictures or pictures):
+        size = f"{_FRAME[0]}x{_FRAME[1]} frame with objects from {_TIMED_SIZE} px high"
+        lines.append(f"Speed: {ms:.1f} ms for a {size}, on one core of this machine.")
+    lines += [f"Advice: {advice}" for advice in advise(model.min_size, pictures, trial, false_alarms)]
+    return Report(lines, misses, false_alarms)
+
+
+def _frame_ms(model: Model, pictures: Sequence[Picture]) -> float | None:
+    detector, times = Detector(model, min_size=_TIMED_SIZE), []
+    for picture in pictures[:: -(-len(pictures) // _TIMED_PICTURES)]:
+        try:
+            frame = cv2.resize(read_picture(picture.path), _FRAME, interpolation=cv2.INTER_AREA)
+        except RtdetError:
+            continue  # Training has named it already.
+        for _ in range(_TIMED_REPEATS):
+            start = time.process_time()
+            detector.detect(frame)
+            times.append(1000 * (time.process_time() - start))
+    return float(np.median(times)) if times else None
+
+
+def advise(min_size: float, pictures: Sequence[Picture], trial: Trial, false_alarms: list[Mistake]) -> Iterator[str]:
+    """What would help most, in plain words."""
+    boxes = np.concatenate([picture.boxes for picture in pictures])
+    widths, heights = (boxes[:, 2:] - boxes[:, :2]).T
+    curve = trial.curve()
+    if 0 < curve.objects < _FEW_HELD_OUT:
+        yield "So few held-out objects make the accuracy a rough guess; `rtdet eval` on new pictures gives a firm one."
+    if len(boxes) < _FEW_BOXES:
+        yield f"It learnt from few boxes ({len(boxes)}). About 50, in varied places and light, usually do better."
+    if sum(not len(picture.boxes) for picture in pictures) < _FEW_BACKGROUNDS and (
+        false_alarms or all(picture.partial or _is_crop(picture) for picture in pictures if len(picture.boxes))
+    ):
+        yield "It has seen little background. Give pictures of the scene without the object with --negatives."
+    if min_size > _FRAME[1] / 2:
+        yield f"It looks for objects from {min_size:.0f} px high, as in your photos. On smaller video, set --min-size."
+    if not curve.objects or curve.ap >= _GOOD_AP:
+        return
+
+    if np.median(heights) < _SMALL_PX:
+        yield f"The objects are small (about {np.median(heights):.0f} px high). Move closer or use larger pictures."
+    narrow, wide = np.percentile(widths / heights, [10, 90])
+    if wide / narrow > _VARIED_SHAPE:
+        yield (
+            f"The boxes vary in shape, from {narrow:.1f} to {wide:.1f} times as wide as high. "
+            "Label one view of the object, or a rigid part of it such as the head."
+        )
+    if trial.curve(min_iou=0.3).ap > curve.ap + 0.15:
+        yield "It often finds the object but draws the box differently. Check that all boxes are drawn alike."
+    if sum(bool(len(alarm.picture.boxes)) for alarm in false_alarms) > curve.objects / 4:
+        yield "If the false alarms on the sheet are real objects, label them, or train with --partial."
+    if curve.ap < _POOR_AP and len(boxes) >= _FEW_BOXES:
+        yield (
+            "This object suits rtdet badly as labelled: rtdet needs a steady outline. "
+            "For things that bend, turn freely or differ only in colour or texture, use a neural detector."
+        )
+
+
+def _is_crop(picture: Picture) -> bool:
+    left, top, right, bottom = picture.boxes[0]
+    return bool((right - left) * (bottom - top) >= 0.9 * picture.width * picture.height)
