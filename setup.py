@@ -22,7 +22,7 @@ def extension(source: Path) -> Extension:
         [str(source)],
         include_dirs=[str(SOURCES)],
         depends=[str(header) for header in SOURCES.glob("*.h")],
-        extra_compile_args=FLAGS + SANITIZERS + (["-mavx2"] if source.stem == "_avx2" else []),
+        extra_compile_args=FLAGS + SANITIZERS + (["-mavx2" if source.stem == "_avx2" else "-mssse3"] if IS_X86 else []),
         extra_link_args=SANITIZERS,
     )
 

@@ -7,13 +7,24 @@ from rtdet.detector.result import Detections, Effort
 from rtdet.errors import RtdetError
 
 if TYPE_CHECKING:
+    from rtdet.detector.detector import Detector
+    from rtdet.detector.stream import Stream
+    from rtdet.models.model import Model
     from rtdet.tokens.distance import distance_transform
     from rtdet.tokens.lines import line_tokens
+    from rtdet.training.api import train
 
-__all__ = ["Detections", "Effort", "RtdetError", "distance_transform", "line_tokens"]
+__all__ = ["Detections", "Detector", "Effort", "Model", "RtdetError", "Stream", "distance_transform", "line_tokens", "train"]
 __version__ = "0.1.0"
 
-_IMPORTED_ON_USE = {"distance_transform": "rtdet.tokens.distance", "line_tokens": "rtdet.tokens.lines"}
+_IMPORTED_ON_USE = {
+    "Detector": "rtdet.detector.detector",
+    "Model": "rtdet.models.model",
+    "Stream": "rtdet.detector.stream",
+    "distance_transform": "rtdet.tokens.distance",
+    "line_tokens": "rtdet.tokens.lines",
+    "train": "rtdet.training.api",
+}
 
 
 def __getattr__(name: str) -> object:

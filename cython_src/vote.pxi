@@ -1,0 +1,89 @@
+# Stage 3: every cell's tokens vote for the windows that hold it; peaks are screened and become hypotheses.
+# The sum is gathered at each window rather than scattered from each cell, which is the same sum with no stores.
+
+cdef struct Voter:
+    Grid window
+    Filters patterns  # in pairs: a view and its mirror image
+    const int32_t* bias
+    float scale, floor
+    Ferns screen
+    Regressor aim
+
+
+cdef struct Ballot:
+    # One thread's scratch.
+    int32_t* layout
+    int32_t* votes
+    uint8_t* sample
+
+
+cdef struct Field:
+    # A grid of cells, and where it lies in the frame.
+    const uint8_t* cells
+    Py_ssize_t cols
+    double left, top, step_x, step_y
+
+
+cdef void count_votes(const Voter* voter, const int32_t* layout, const uint8_t* cells, Py_ssize_t places,
+                      int32_t* votes) noexcept nogil:
+    """The best view's vote for each of a row of windows."""
+    cdef Py_ssize_t x = 0, pair, lane
+    cdef int32_t sums[8]
+    cdef int32_t best[4]
+    while x < places:
+        for lane in range(4):
+            best[lane] = -(1 << 30)
+        for pair in range(voter.patterns.count // 2):
+            correlate_four(
+                &voter.patterns, 2 * pair, True, layout,
+                cells, cells + CHANNELS, cells + 2 * CHANNELS, cells + 3 * CHANNELS, sums,
+            )
+            for lane in range(4):
+                best[lane] = max(best[lane], max(sums[lane], sums[4 + lane]) + voter.bias[pair])
+        memcpy(votes + x, best, sizeof(best))
+        x += 4
+        cells += 4 * CHANNELS
+
+
+cdef inline void take_window(
+    const Voter* voter, const Field* field, Py_ssize_t row, Py_ssize_t col, uint8_t* sample, Hypothesis* item
+) noexcept nogil:
+    cdef Py_ssize_t y, x, width = voter.window.cols * CHANNELS
+    cdef const uint8_t* cells = field.cells + (row * field.cols + col) * CHANNELS
+    for y in range(voter.window.rows):
+        x = 0
+        while x < width:
+            store_shorts(sample + y * width + x, load_shorts(cells + y * field.cols * CHANNELS + x))
+            x += VECTOR_BYTES
+    memset(sample + voter.window.rows * width, 0, TAIL)
+    item.window = box_around(
+        field.left + (col + 0.5 * voter.window.cols) * CELL * field.step_x,
+        field.top + (row + 0.5 * voter.window.rows) * CELL * field.step_y,
+        voter.window.object_width * field.step_x, voter.window.object_height * field.step_y,
+    )
+
+
+cdef void vote_row(
+    const Voter* voter, Py_ssize_t model, const Ballot* ballot, const Field* field, Py_ssize_t row, Hypotheses* found
+) noexcept nogil:
+    """Propose the windows whose top is at `row`. A peak is judged within its row, so rows stand alone."""
+    cdef Py_ssize_t x, places = field.cols - voter.window.cols + 1
+    cdef int32_t* votes = ballot.votes + 1
+    cdef int32_t least = <int32_t>max(-1e9, min(1e9, voter.floor / voter.scale))
+    cdef Hypothesis item
+    if places < 1:
+        return
+    memset(&item, 0, sizeof(item))
+    item.model = model
+    lay_filters(&voter.patterns, field.cols, ballot.layout)
+    count_votes(voter, ballot.layout, field.cells + row * field.cols * CHANNELS, places, votes)
+    ballot.votes[0] = votes[places] = -(1 << 30)
+    for x in range(places):
+        if (votes[x] >= least) & (votes[x] > votes[x - 1]) & (votes[x] >= votes[x + 1]):
+            take_window(voter, field, row, x, ballot.sample, &item)
+            item.vote = votes[x] * voter.scale
+            item.screen = score_ferns(&voter.screen, ballot.sample, item.vote)
+            if item.screen != REJECTED:
+                item.score = item.vote + item.screen
+                item.box = regress(&voter.aim, ballot.sample, &item.window)
+                append(found, &item)

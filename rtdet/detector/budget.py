@@ -1,0 +1,75 @@
+"""Sharing a frame's time among the stages, from what they cost on the last few frames."""
+
+import logging
+
+from rtdet.models.cells import EFFORTS
+
+_RELATIVE_COST = (1.0, 0.87, 0.78, 0.72)
+"""Of checking a hypothesis at each of the EFFORTS."""
+_VITAL_SHARE = 0.2
+"""The best hypotheses hold nearly every object, so searching less is better than checking fewer than these."""
+_OVERRUNS_BEFORE_WARNING = 5
+
+
+class Cost:
+    """A running estimate that follows a slowing machine within a few frames, but not a single hiccup."""
+
+    def __init__(self, guess: float, rise: float = 0.5, fall: float = 0.25) -> None:
+        self.value = guess
+        self._rise, self._fall, self._measured = rise, fall, False
+
+    def note(self, measured: float) -> None:
+        if not self._measured:
+            self.value, self._measured = measured, measured > 0
+        elif measured > self.value:
+            self.value += self._rise * (min(measured, 3 * self.value + 1e-9) - self.value)
+        else:
+            self.value += self._fall * (measured - self.value)
+
+
+class Planner:
+    """Gives up the cheapest accuracy first: integration step, particles, hypotheses, then the search. In seconds."""
+
+    def __init__(self) -> None:
+        self.window = Cost(5e-8)
+        self.hypotheses_per_window = Cost(0.005)
+        self.hypothesis = Cost(1e-5)
+        self.ranking = Cost(2e-5)
+        self.closing = Cost(5e-5, fall=0.02)
+        """From the checks' deadline to the caller's having the result. Kept near its peaks."""
+        self._least: list[float] = []
+        self._warned_for = 0.0
+
+    def search_time(self, left: float, windows: int, tracked: int) -> float:
+        """How long the vote may run, so that what it finds can still be checked."""
+        check = self.hypothesis.value * _RELATIVE_COST[-1]
+        left -= self.closing.value + self.ranking.value + 2.5 * tracked * check
+        vital = _VITAL_SHARE * self.hypotheses_per_window.value * check
+        return max(left - windows * vital, left * self.window.value / (self.window.value + vital + 1e-15))
+
+    def effort_for(self, left: float, hypotheses: int) -> int:
+        """The most thorough of the EFFORTS at which every hypothesis can be checked, or else the quickest."""
+        for effort, cost in enumerate(_RELATIVE_COST):
+            if hypotheses * self.hypothesis.value * cost <= left:
+                return effort
+        return len(EFFORTS) - 1
+
+    def note_checks(self, seconds: float, hypotheses: int, effort: int) -> None:
+        if hypotheses:
+            self.hypothesis.note(seconds / hypotheses / _RELATIVE_COST[effort])
+
+    def note_frame(self, budget: float, seconds: float, did_the_least: bool) -> None:
+        """Say once if the budget is below what even the barest frames cost."""
+        if not (did_the_least and seconds > budget):
+            self._least.clear()
+        elif budget != self._warned_for:
+            self._least.append(seconds)
+            if len(self._least) == _OVERRUNS_BEFORE_WARNING:
+                self._warned_for = budget
+                logging.getLogger("rtdet").warning(
+                    "a budget of %.3g ms cannot be met: the least that a frame costs here is %.3g ms; "
+                    "raise the budget or use smaller frames",
+                    1e3 * budget,
+                    1e3 * min(self._least),
+                )
+                self._least.clear()

@@ -1,0 +1,97 @@
+"""Which levels a frame has, and the bands of rows that they are searched in. No pixels here."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from rtdet.detector.zones import Zones
+from rtdet.kernels import CELL
+from rtdet.models.cells import Grid
+
+LEVELS_PER_OCTAVE = 3
+OVERHANG = 2
+"""Cells of a level beyond each side of the frame, so that an object may touch the side."""
+
+_BAND_CELLS = 1200
+"""A band is about this large, but at least two windows tall: its first row needs a whole window sketched."""
+
+
+class Reach(NamedTuple):
+    """A model's window, and the heights of the objects wanted of it."""
+
+    window: Grid
+    min_size: float
+    max_size: float = math.inf
+
+    def level_of(self, height: float) -> int:
+        """The level on which an object fits the window best. All models share one ladder of scales."""
+        return math.floor(LEVELS_PER_OCTAVE * math.log2(height / self.window.object_height) + 0.55)
+
+
+class Geometry:
+    """The levels and bands of one frame size."""
+
+    def __init__(self, height: int, width: int, reaches: Sequence[Reach], zones: Zones | None = None) -> None:
+        self.size = height, width
+        levels: list[tuple[float, ...]] = []
+        bands: list[tuple[int, int, int]] = []
+        extents: list[tuple[float, float]] = []
+        ranges = [
+            range(reach.level_of(reach.min_size), reach.level_of(min(reach.max_size, 1.5 * height)) + 1)
+            for reach in reaches
+        ]
+        # Coarse levels come first: under a deadline they cover the most for the least.
+        for level in sorted(set().union(*ranges), reverse=True):
+            step = 2 ** (level / LEVELS_PER_OCTAVE)
+            cell = CELL * step
+            rows, cols = math.ceil(height / cell) + 2 * OVERHANG, math.ceil(width / cell) + 2 * OVERHANG
+            windows = {
+                model: reach.window
+                for model, reach in enumerate(reaches)
+                if level in ranges[model] and reach.window.rows <= rows and reach.window.cols <= cols
+            }
+            if not windows:
+                continue
+            shortest, tallest = min(w.rows for w in windows.values()), max(w.rows for w in windows.values())
+            top = left = -OVERHANG * cell
+            if zones:
+                margin = max(w.cols for w in windows.values()) // 2 + 2
+                first, last = (side * width / cell + OVERHANG for side in zones.across)
+                skipped = max(0, int(first) - margin)
+                left, cols = left + skipped * cell, min(cols, math.ceil(last) + margin) - skipped
+            ends = range(shortest - 1, rows)
+            runs = [ends]
+            if zones:
+                centres = top + (np.array(ends)[:, None] + [-tallest / 2, 2 - shortest / 2]) * cell
+                runs = _runs(np.array(ends)[zones.touches_rows(centres / height)])
+            for run in runs:
+                count = max(1, len(run) // max(2 * tallest, _BAND_CELLS // cols))
+                for part in range(count):
+                    start, stop = (run.start + len(run) * index // count for index in (part, part + 1))
+                    bands.append((len(levels), start, stop))
+                    extents.append((top + (start + 1 - tallest) * cell, top + stop * cell))
+            levels.append((step, left, top, rows, cols, sum(1 << model for model in windows)))
+        self.levels = np.array(levels, np.float64).reshape(-1, 6)
+        """Step in frame pixels, left, top, rows, columns, and a bit for each model that runs there."""
+        self.bands = np.array(bands, np.int32).reshape(-1, 3)
+        """Level, and the range of rows in which the band's windows end."""
+        self.extents = np.array(extents, np.float64).reshape(-1, 2)
+        """Top and bottom of what each band sees, in frame pixels."""
+        self.level_cols = np.array([level[4] for level in levels], np.int64)
+        self.work = self.work_in(self.bands)
+
+    def work_in(self, bands: np.ndarray) -> int:
+        """How many windows some bands hold."""
+        return int(self.level_cols[bands[:, 0]] @ (bands[:, 2] - bands[:, 1]))
+
+    def share_out(self, bands: np.ndarray, threads: int) -> list[np.ndarray]:
+        """Views of consecutive bands with about the same work in each."""
+        done = np.cumsum(self.level_cols[bands[:, 0]] * (bands[:, 2] - bands[:, 1]))
+        cuts = np.abs(done[:, None] - done[-1] * np.arange(1, threads) / threads).argmin(axis=0) + 1
+        return np.split(bands, cuts)
+
+
+def _runs(rows: np.ndarray) -> list[range]:
+    return [range(run[0], run[-1] + 1) for run in np.split(rows, np.flatnonzero(np.diff(rows) > 1) + 1) if len(run)]

@@ -1,0 +1,143 @@
+"""One frame through the five stages, within a deadline."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from time import perf_counter
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rtdet.detector.budget import Planner
+from rtdet.detector.crew import Crew
+from rtdet.detector.geometry import Geometry, Reach
+from rtdet.detector.result import Effort
+from rtdet.detector.zones import Zones
+from rtdet.kernels import native
+from rtdet.models.cells import EFFORTS, Arrays, Grid, mirrored_tests
+
+Seeds = tuple[NDArray[np.float32], NDArray[np.int64]]
+"""Boxes of objects to look for again, and their models."""
+
+_BYTES_WORTH_SHARING = 1_500_000
+"""Waking a thread takes longer than making the octaves of a smaller frame."""
+
+
+def cascade_of(arrays: Arrays) -> native.Cascade:
+    return native.Cascade(arrays, EFFORTS, mirrored_tests(arrays["detail_tests"], Grid.of(arrays["patch"])))
+
+
+@dataclass(slots=True)
+class Outcome:
+    """The hypotheses that survived, before overlaps are suppressed, and what it took."""
+
+    rows: NDArray[np.float32]
+    timings: dict[str, float]
+    effort: Effort
+
+
+class Pipeline:
+    """Buffers, threads and measured costs for some models. Call `load`, `run`, then `close_frame`."""
+
+    def __init__(
+        self, cascades: Sequence[native.Cascade], reaches: Sequence[Reach], threads: int = 1, zones: Zones | None = None
+    ) -> None:
+        self.pyramid = native.Pyramid()
+        self.search = native.Search(self.pyramid, cascades, threads)
+        self.reaches, self._zones = reaches, zones
+        self.geometry = Geometry(0, 0, [])
+        self.clock = perf_counter
+        self._crew = Crew(threads)
+        self._planner = Planner()
+        self._started = self._loaded = self._checked = 0.0
+        self._budget = math.inf
+        self._did_the_least = False
+
+    @property
+    def seconds_left(self) -> float:
+        return self._started + self._budget - self.clock()
+
+    def load(self, image: NDArray[np.uint8], budget: float = math.inf) -> None:
+        """Stage 1, of rows x columns x channels. The budget, in seconds, runs from here."""
+        self._started, self._budget = self.clock(), budget
+        height, width, depth = image.shape
+        if (height, width) != self.geometry.size:
+            geometry = Geometry(height, width, self.reaches, self._zones)
+            self.pyramid.resize(height, width)
+            self.search.prepare(geometry.levels, self._zones and self._zones.nearby)
+            self.geometry = geometry
+        if image.strides[1] != depth or (depth > 1 and image.strides[2] != 1):
+            image = np.ascontiguousarray(image)
+        if image.size < _BYTES_WORTH_SHARING:
+            self.pyramid.fill(image, 0, 1)
+        else:
+            self._crew.run(lambda thread: self.pyramid.fill(image, thread, self._crew.threads))
+        self.pyramid.finish()
+        self.search.start()
+        self._loaded = self.clock()
+
+    def run(self, bands: NDArray[np.int32], seeds: Seeds | None = None) -> Outcome:
+        """Stages 2 to 5. Each band's first row is moved past what was searched."""
+        planner, geometry, search, threads = self._planner, self.geometry, self.search, self._crew.threads
+        deadline = self._started + self._budget
+        tracked = seeded = 0
+        if seeds and (tracked := len(seeds[1])):
+            seeded = search.seed(*seeds, self.seconds_left / 4)
+
+        wanted = geometry.work_in(bands)
+        began = self.clock()
+        search_time = planner.search_time(deadline - began, wanted, seeded) if deadline < math.inf else math.inf
+        if threads == 1 or len(bands) < 2:
+            search.vote(0, bands, search_time)
+        else:
+            shares = geometry.share_out(bands, threads)
+            self._crew.run(lambda thread: search.vote(thread, shares[thread], search_time))
+        voted = self.clock()
+        searched = wanted - geometry.work_in(bands)
+        count = search.rank()
+        ranked = self.clock()
+
+        check_time = deadline - ranked - planner.closing.value
+        effort = planner.effort_for(check_time, count)
+        if threads == 1 or count < 8:
+            checked = search.check(0, 1, effort, check_time)
+        else:
+            checked = sum(self._crew.run(lambda thread: search.check(thread, threads, effort, check_time)))
+        self._checked = self.clock()
+
+        if searched:
+            planner.window.note((voted - began) / searched)
+            planner.hypotheses_per_window.note(max(1, count - seeded) / searched)
+        planner.ranking.note(ranked - voted)
+        planner.note_checks(self._checked - ranked, checked, effort)
+        self._checked = min(self._checked, ranked + max(check_time, 0))
+        self._did_the_least = search_time <= 0
+        step, particles = EFFORTS[effort]
+        cuts = {
+            "step": step > EFFORTS[0][0],
+            "particles": particles < EFFORTS[0][1],
+            "hypotheses": checked < count or seeded < tracked,
+            "search": searched < wanted,
+        }
+        sketch, vote, topdown, fan = search.spent()
+        timings = {
+            "pyramid": 1e3 * (self._loaded - self._started),
+            "sketch": 1e3 * sketch,
+            "vote": 1e3 * (vote + ranked - voted),
+            "topdown": 1e3 * topdown,
+            "fan": 1e3 * fan,
+        }
+        share = min(1.0, searched / geometry.work) if geometry.work else 1.0
+        given_up = tuple([name for name, cut in cuts.items() if cut])
+        return Outcome(search.found(), timings, Effort(step, particles, checked, share, given_up))
+
+    def extend_checks(self) -> None:
+        """Count the time since `run` as searching, not as making the result."""
+        self._checked = self.clock()
+
+    def close_frame(self) -> float:
+        """Call when the result is made. Returns the frame's milliseconds."""
+        now = self.clock()
+        self._planner.closing.note(now - self._checked)
+        self._planner.note_frame(self._budget, now - self._started, self._did_the_least)
+        return 1e3 * (now - self._started)

@@ -1,0 +1,55 @@
+"""Detection in video, where the last frame is evidence too."""
+
+import math
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rtdet.detector.result import Detections
+from rtdet.detector.settings import as_frame, number
+from rtdet.detector.sweep import Sweep
+from rtdet.kernels import _tracks
+
+if TYPE_CHECKING:
+    from rtdet.detector.detector import Detector
+
+_USUAL_INTERVAL = 0.04
+
+
+class Stream:
+    """Checks the known objects on every frame, and spreads the search for new ones over several."""
+
+    def __init__(self, detector: "Detector") -> None:
+        self._detector = detector
+        self._tracker = _tracks.Tracker()
+        self._sweep: Sweep | None = None
+        self._size = (0, 0)
+        self._time: float | None = None
+        self._interval = _USUAL_INTERVAL
+        self._everything = [-math.inf] * len(detector.models)
+
+    def update(self, frame: NDArray[np.uint8], time: float | None = None) -> Detections:
+        """The objects in the next frame. `time` is in seconds; without it, frames come as often as they last did."""
+        image = as_frame(frame)
+        if time is not None:
+            time = number(time, "time", -1e15, 1e15, "a number of seconds")
+        detector, finder, tracker = self._detector, self._detector.finder, self._tracker
+        with detector.lock:
+            finder.load(image, detector.budget_ms)
+            geometry = finder.pipeline.geometry
+            last = self._time
+            self._time = time = (last or 0) + self._interval if time is None else time
+            if last is not None and time > last:
+                self._interval = time - last
+            # Another size, or a step back in time, is another video.
+            if self._sweep is None or geometry.size != self._size or (last is not None and time < last):
+                self._sweep, self._size = Sweep(geometry), geometry.size
+                tracker.clear()
+            seeds = tracker.predict(time)
+            cut = self._sweep.notice(finder.pipeline.pyramid, seeds[0])
+            bands = self._sweep.plan(self._interval)
+            rows, parts = finder.find(bands, seeds, self._everything)
+            self._sweep.advance(bands)
+            tracker.correct(rows, parts, *self._size, cut)
+            return finder.result(*tracker.report(detector.least_scores))

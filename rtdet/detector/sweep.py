@@ -1,0 +1,94 @@
+"""Spreading the search for new objects over the frames of a stream."""
+
+import bisect
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rtdet.detector.geometry import Geometry
+from rtdet.kernels import _tracks, native
+
+SWEEP_SECONDS = 0.3
+"""Every place and scale is visited this often, unless the budget forbids."""
+
+_SMALL_COPY_PIXELS = 2500
+_CUT_CORRELATION = 0.5
+_LEAST_CHANGED_PIXELS = 2
+_SHARE_FOR_CHANGES = 0.4
+
+
+class Sweep:
+    """Goes round all bands in turn. Bands that changed, outside the tracked objects, also get an early look."""
+
+    def __init__(self, geometry: Geometry) -> None:
+        self._geometry = geometry
+        self._bands: list[list[int]] = geometry.bands.tolist()
+        self._cols: list[int] = geometry.level_cols[geometry.bands[:, 0]].tolist()
+        self._work = (geometry.bands[:, 2] - geometry.bands[:, 1]) * self._cols
+        self._starts: list[int] = [0, *np.cumsum(self._work).tolist()]
+        self._position = 0
+        self._owed = self._pace = geometry.work
+        self._wanted: list[list[int]] = []
+        self._early = 0
+        self._unheeded = np.zeros(len(self._bands))
+
+        height, width = geometry.size
+        self._octave = max(0, math.ceil(math.log(height * width / _SMALL_COPY_PIXELS, 4)))
+        step = 2**self._octave
+        self._last = np.zeros((math.ceil(height / step), math.ceil(width / step)), np.uint8)
+        self._changed_above = np.zeros(len(self._last) + 1, np.int32)
+        rows = np.clip(np.rint(geometry.extents / step), 0, len(self._last)).astype(np.intp)
+        self._tops, self._bottoms = rows.T.copy()
+        self._weights = 1 / np.maximum(self._bottoms - self._tops, 1)
+
+    def notice(self, pyramid: native.Pyramid, tracked: NDArray[np.float32]) -> bool:
+        """Compare the frame with the last. Returns whether the scene was cut, which calls for a whole search."""
+        small = pyramid.octave(self._octave)
+        cut = _tracks.compare(small, self._last, tracked, 2**self._octave, self._changed_above) < _CUT_CORRELATION
+        if cut:
+            self._owed = self._geometry.work
+        return cut
+
+    def plan(self, interval: float) -> NDArray[np.int32]:
+        """The bands for a frame that comes `interval` seconds after the last."""
+        total = self._geometry.work
+        frames = max(1, int(SWEEP_SECONDS / max(interval, 1e-4) + 1e-3))
+        quota = math.ceil(total / frames)
+        self._owed = min(total, self._owed + quota)
+        bands = []
+        if self._changed_above[-1] >= _LEAST_CHANGED_PIXELS and (self._owed < total or self._pace < quota):
+            bands = self._changed_bands(_SHARE_FOR_CHANGES * min(quota, self._pace))
+        self._early, planned = len(bands), 0
+        while planned < self._owed:
+            position = (self._position + planned) % total
+            index = bisect.bisect(self._starts, position) - 1
+            (level, first, last), cols = self._bands[index], self._cols[index]
+            first += (position - self._starts[index]) // cols
+            last = min(last, first + math.ceil((self._owed - planned) / cols))
+            bands.append([level, first, last])
+            planned += (last - first) * cols
+        self._wanted = bands[self._early :]
+        return np.array(bands, np.int32).reshape(-1, 3)
+
+    def _changed_bands(self, work: float) -> list[list[int]]:
+        """The bands with the most change that has had no look yet, as far as `work` goes."""
+        self._unheeded *= 0.8
+        self._unheeded += (self._changed_above[self._bottoms] - self._changed_above[self._tops]) * self._weights
+        chosen = []
+        for index in np.argsort(-self._unheeded, kind="stable")[:4].tolist():
+            if self._unheeded[index] > 0.05 and self._work[index] <= work:
+                work -= self._work[index]
+                self._unheeded[index] = 0
+                chosen.append(self._bands[index])
+        return sorted(chosen)
+
+    def advance(self, bands: NDArray[np.int32]) -> None:
+        """Move on as far as the planned bands were searched without a gap."""
+        done = 0
+        for (level, first, last), reached in zip(self._wanted, bands[self._early :, 1].tolist(), strict=True):
+            done += (reached - first) * int(self._geometry.level_cols[level])
+            if reached < last:
+                break
+        self._position = (self._position + done) % max(1, self._geometry.work)
+        self._owed, self._pace = max(0, self._owed - done), done

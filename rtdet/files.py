@@ -1,0 +1,28 @@
+"""Writing a file so that a crash or a full disk leaves the old one."""
+
+import os
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+from rtdet.errors import RtdetError
+
+
+@contextmanager
+def written_whole(path: Path) -> Iterator[BinaryIO]:
+    """A file that takes the place of `path` only once all of it is on the disk."""
+    target = path.resolve()
+    draft = target.with_name(f".{uuid.uuid4().hex}.part")
+    try:
+        with draft.open("xb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(target)
+    except OSError as error:
+        raise RtdetError(f"cannot write {path}: {error.strerror}; choose another place") from None
+    finally:
+        if draft.exists():
+            draft.unlink()
