@@ -109,7 +109,7 @@ def hog_people(min_size: int, everything: bool) -> Finder:
 
     def find(image: Array) -> Found:
         image = image if scale == 1 else cv2.resize(image, None, fx=scale, fy=scale)
-        boxes, margins = descriptor.detectMultiScale(image, threshold, (8, 8), (16, 16), 1.1, 0)
+        boxes, margins = descriptor.detectMultiScale(image, threshold, (8, 8), (16, 16), 1.05, 0)
         xywh = np.array(boxes).reshape(-1, 4) / scale
         return _suppressed(xywh[:, :2] + xywh[:, 2:] / 2, xywh[:, 2:] * person, np.ravel(margins) + 2, 0.3)
 
