@@ -1,0 +1,90 @@
+"""Video that has an end: every readable frame is given, and damage is reported after the last."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+import av
+from av.container import InputContainer
+
+from rtdet.errors import DamagedInputError, RtdetError
+from rtdet.video.container import decode, open_container, stream_index, video_stream
+from rtdet.video.convert import Converter
+from rtdet.video.frame import Frame, Source
+
+_END_TOLERANCE = 0.5
+_TRANSPORT_PACKET_SIZES = (188, 192, 204)
+
+
+class VideoFile(Source):
+    def __init__(self, path: Path, fps: float | None = None) -> None:
+        self.path, self.name, self.fps = path, str(path), fps
+
+    def __iter__(self) -> Iterator[Frame]:
+        remedy = "check that it is a video and was copied whole"
+        # Absolute, as FFmpeg takes the start of "cam-12:30.mp4" for a protocol.
+        with open_container(str(self.path.absolute()), self.name, remedy) as container:
+            yield from every_frame(container, self.name, self.fps)
+
+
+def read_video(path: str | os.PathLike[str]) -> Iterator[Frame]:
+    """A file's frames. If it is damaged, DamagedInputError follows the last that can be read."""
+    return iter(VideoFile(Path(path)))
+
+
+def every_frame(container: InputContainer, name: str, fps: float | None = None) -> Iterator[Frame]:
+    """`fps` overrides the video's own times."""
+    stream = video_stream(container, name)
+    convert = Converter(stream, name, fps)
+    promised = _promised_end(container, stream)
+    ends: dict[int, int] = {}
+    faults = 0
+    for packet in _packets(container, stream):
+        if packet is None:
+            faults += 1
+            continue
+        stamp, index = packet.dts if packet.pts is None else packet.pts, stream_index(packet)
+        if stamp is not None:
+            ends[index] = max(ends.get(index, 0), stamp + (packet.duration or 0))
+        if index != stream.index:
+            continue
+        frames = decode(packet)
+        # A recording of a broadcast may start between key frames, and is none the worse.
+        if (frames is None or packet.is_corrupt) and (convert.count or promised):
+            faults += 1
+        for decoded in frames or []:
+            faults += decoded.is_corrupt
+            yield convert(decoded)
+    if not convert.count:
+        raise RtdetError(f"{name} has no frame that can be decoded; check that it was copied whole")
+    reached = max((float(end * (container.streams[i].time_base or 0)) for i, end in ends.items()), default=0.0)
+    given = f"the {convert.count} readable frames were used"
+    if promised and reached < promised - max(_END_TOLERANCE, 2 / convert.fps):
+        raise DamagedInputError(f"{name} stops at {reached:.1f} s of {promised:.1f} s; {given}")
+    if faults or _ends_inside_a_packet(container):
+        raise DamagedInputError(f"{name} is damaged or cut short; {given}")
+
+
+def _packets(container: InputContainer, stream: av.VideoStream) -> Iterator[av.Packet | None]:
+    """Every stream's packets. A read error gives None, and then the packet that empties the decoder."""
+    try:
+        yield from container.demux()
+    except (av.FFmpegError, IndexError):  # PyAV's IndexError: damage that looks like a new stream
+        yield None
+        flush = av.Packet()
+        flush.stream, flush.time_base = stream, stream.time_base
+        yield flush
+
+
+def _promised_end(container: InputContainer, stream: av.VideoStream) -> float | None:
+    """The length in seconds, where a header states it. Other formats' lengths are FFmpeg's guesses."""
+    kind = container.format.name.partition(",")[0]
+    if kind == "matroska" and container.duration and stream.duration is None:
+        return container.duration / av.time_base
+    ticks = {"mov": stream.duration, "avi": stream.frames}.get(kind)
+    return float(ticks * stream.time_base) if ticks and stream.time_base else None
+
+
+def _ends_inside_a_packet(container: InputContainer) -> bool:
+    length = max(0, container.size or 0)  # a pipe has none
+    return container.format.name == "mpegts" and all(length % size for size in _TRANSPORT_PACKET_SIZES)
