@@ -1,0 +1,1 @@
+"""Results out: text, recordings, MQTT, a page and a window."""
