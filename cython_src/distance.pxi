@@ -1,56 +1,44 @@
 # The generalised distance transform (Felzenszwalb and Huttenlocher), as a maximum.
 
-cdef extern from *:
-    """
-    #include <string.h>
-    /* Up to 8 x 8, trying every place in a row and then in a column, four places at a time and with no branch to
-       mispredict, is several times faster than the hull. */
-    typedef float distance_scores __attribute__((vector_size(16)));
-    typedef int distance_sources __attribute__((vector_size(16)));
-    typedef struct { distance_scores score; distance_sources source; } distance_lanes;
+cdef enum:
+    SMALL_SIDE = 5  # the default chain's part score maps
+    SMALL_LANES = 8
 
-    static inline void distance_keep_better(distance_lanes* best, distance_scores score, distance_sources source) {
-        distance_sources better = score > best->score;
-        best->score = (distance_scores)(((distance_sources)score & better) | ((distance_sources)best->score & ~better));
-        best->source = (source & better) | (best->source & ~better);
-    }
 
-    static inline void distance_small(const float* score, int rows, int cols, float ax, float ay,
-                                      float* out, int* source) {
-        distance_lanes along[8][2];
-        distance_scores cost[8][2];
-        const distance_sources zero = {0, 0, 0, 0};
-        const distance_lanes none = {(distance_scores){0, 0, 0, 0} - __builtin_inff(), zero};
-        for (int q = 0; q < cols; q++)
-            for (int half = 0; half < 2; half++) {
-                distance_scores gap = (distance_scores){0, 1, 2, 3} + (float)(4 * half - q);
-                cost[q][half] = ax * (gap * gap);
-            }
-        for (int y = 0; y < rows; y++) {
-            distance_lanes best[2] = {none, none};
-            for (int q = 0; q < cols; q++)
-                for (int half = 0; half < 2; half++)
-                    distance_keep_better(best + half, score[y * cols + q] - cost[q][half], zero + (y * cols + q));
-            along[y][0] = best[0], along[y][1] = best[1];
-        }
-        float scores[72];
-        int sources[72];
-        for (int y = 0; y < rows; y++) {
-            distance_lanes best[2] = {none, none};
-            for (int q = 0; q < rows; q++)
-                for (int half = 0; half < 2; half++)
-                    distance_keep_better(best + half, along[q][half].score - ay * (float)((q - y) * (q - y)),
-                                         along[q][half].source);
-            for (int half = 0; half < 2; half++) {
-                memcpy(scores + y * cols + 4 * half, &best[half].score, 16);
-                memcpy(sources + y * cols + 4 * half, &best[half].source, 16);
-            }
-        }
-        memcpy(out, scores, 4 * rows * cols);
-        memcpy(source, sources, 4 * rows * cols);
-    }
-    """
-    void distance_small(const float* score, int rows, int cols, float ax, float ay, float* out, int* source) nogil
+cdef struct SmallRow:
+    float score[SMALL_LANES]
+    int source[SMALL_LANES]
+
+
+cdef inline void _distance_small(const float* score, float ax, float ay, float* out, int* source) noexcept nogil:
+    # Trying every place in a row and then in a column has no branch to mispredict, and so is several times faster
+    # than the hull. The loops over q unroll, and those over x, padded to a whole vector, vectorise.
+    cdef SmallRow along[SMALL_SIDE]
+    cdef SmallRow both
+    cdef float costs[2 * SMALL_LANES]
+    cdef float value, best
+    cdef int rival, winner
+    cdef Py_ssize_t x, y, q
+    for x in range(2 * SMALL_LANES):
+        costs[x] = ax * <float>(<int>(x - SMALL_LANES) * <int>(x - SMALL_LANES))
+    for y in range(SMALL_SIDE):
+        for x in range(SMALL_LANES):
+            best, winner = score[y * SMALL_SIDE] - costs[SMALL_LANES + x], y * SMALL_SIDE
+            for q in range(1, SMALL_SIDE):
+                value = score[y * SMALL_SIDE + q] - costs[SMALL_LANES - q + x]
+                winner = <int>(y * SMALL_SIDE + q) if value > best else winner
+                best = value if value > best else best
+            along[y].score[x], along[y].source[x] = best, winner
+    for y in range(SMALL_SIDE):
+        for x in range(SMALL_LANES):
+            best, winner = along[0].score[x] - ay * <float>(y * y), along[0].source[x]
+            for q in range(1, SMALL_SIDE):
+                value, rival = along[q].score[x] - ay * <float>((q - y) * (q - y)), along[q].source[x]
+                winner = rival if value > best else winner
+                best = value if value > best else best
+            both.score[x], both.source[x] = best, winner
+        for x in range(SMALL_SIDE):
+            out[y * SMALL_SIDE + x], source[y * SMALL_SIDE + x] = both.score[x], both.source[x]
 
 
 cdef inline Py_ssize_t distance_scratch_size(Py_ssize_t rows, Py_ssize_t cols) noexcept nogil:
@@ -90,8 +78,8 @@ cdef void distance_transform(const float* score, Py_ssize_t rows, Py_ssize_t col
     cdef Py_ssize_t x, y, longest = rows if rows > cols else cols
     cdef float* along_rows = <float*>(scratch + 2 * longest)
     cdef int* column = <int*>(along_rows + rows * cols)
-    if longest <= 8:
-        distance_small(score, <int>rows, <int>cols, ax, ay, out, source)
+    if rows == SMALL_SIDE and cols == SMALL_SIDE:
+        _distance_small(score, ax, ay, out, source)
         return
     for y in range(rows):
         _distance_line(score + y * cols, cols, 1, ax, along_rows + y * cols, column + y * cols,

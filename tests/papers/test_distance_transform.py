@@ -12,7 +12,7 @@ def every_pair(score, ax, ay):
 @pytest.mark.parametrize("seed", range(60))
 def test_equals_brute_force(seed):
     random = np.random.default_rng(seed)
-    score = random.normal(0, 5, random.integers(1, 9 if seed % 2 else 24, 2)).astype(np.float32)
+    score = random.normal(0, 5, (5, 5) if seed % 2 else random.integers(1, 24, 2)).astype(np.float32)
     score[random.random(score.shape) < random.choice([0, 0, 0.5, 0.95])] = -np.inf
     ax, ay = random.choice([0, 0.01, 0.5, 3, 100], 2)
     out, source = rtdet.distance_transform(score, ax, ay)
