@@ -9,6 +9,7 @@ from rtdet.errors import RtdetError
 from rtdet.kernels import CELL, CHANNELS, FERN_BLOCK, FERN_DEPTH, HEAVIEST, MOST_PARTS, MOST_VIEWS, REACH, TAIL
 
 Arrays = dict[str, NDArray[Any]]
+Layout = dict[str, tuple[type, tuple[int | str, ...]]]
 
 SKETCH = {"version": 1, "cell": CELL, "channels": CHANNELS, "levels_per_octave": 3}
 """The features that a model's weights are tied to."""
@@ -23,7 +24,7 @@ MOST_CELLS = 64
 MIRRORED_CHANNELS = np.array([6, 5, 4, 3, 2, 1, 0, 11, 10, 9, 8, 7, 12, 15, 14, 13, 16, 19, 18, 17, 20, 21, 22, 23])
 
 # Each array's type and shape. A letter is a size that must agree wherever it stands.
-_LAYOUT: dict[str, tuple[type, tuple[int | str, ...]]] = {
+_LAYOUT: Layout = {
     "window": (np.float32, (4,)),
     "vote_roots": (np.int8, ("v", "r", "c", CHANNELS)),
     "vote_bias": (np.float32, ("v",)),
@@ -90,9 +91,10 @@ def damaged(what: str) -> RtdetError:
     return RtdetError(f"the model is damaged ({what}); copy or train it again")
 
 
-def validate(arrays: Arrays) -> None:
+def check_layout(arrays: Arrays, layout: Layout) -> dict[str, int]:
+    """Checks types, shapes and that numbers are finite. Returns the size that each letter stands for."""
     size: dict[str, int] = {}
-    for name, (dtype, shape) in _LAYOUT.items():
+    for name, (dtype, shape) in layout.items():
         array = arrays.get(name)
         if array is None or array.dtype != dtype or array.ndim != len(shape):
             raise damaged(name)
@@ -101,6 +103,11 @@ def validate(arrays: Arrays) -> None:
             raise damaged(name)
         if dtype is np.float32 and not (np.abs(array) <= 1e6).all():
             raise damaged(name)
+    return size
+
+
+def validate(arrays: Arrays) -> None:
+    size = check_layout(arrays, _LAYOUT)
 
     def within(name: str, low: Any, high: Any, values: NDArray[Any] | None = None) -> None:
         values = arrays[name] if values is None else values
