@@ -21,6 +21,20 @@ def fern_leaves(const uint8_t[:, ::1] samples, const int16_t[:, :, ::1] tests):
     return result
 
 
+def fern_totals(const uint8_t[:, ::1] samples, const int16_t[:, :, ::1] tests, const int8_t[:, ::1] tables):
+    """Each sample's running sum of table entries after each block of ferns."""
+    result = np.empty((samples.shape[0], tests.shape[0] // FERN_BLOCK), np.float32)
+    cdef float[:, ::1] totals = result
+    cdef Py_ssize_t sample, block, total
+    with nogil:
+        for sample in range(totals.shape[0]):
+            total = 0
+            for block in range(totals.shape[1]):
+                total += sum_block(<const Test*>&tests[0, 0, 0], &tables[0, 0], block, &samples[sample, 0])
+                totals[sample, block] = total
+    return result
+
+
 def gather_columns(const uint8_t[:, ::1] samples, const int64_t[::1] rows, const int64_t[::1] features):
     """samples[rows][:, features].T, a tile at a time."""
     result = np.empty((features.shape[0], rows.shape[0]), np.uint8)

@@ -19,7 +19,7 @@ cdef struct Ferns:
     float scale
 
 
-cdef int load_ferns(Arena arena, Ferns* ferns, tests, tables, floors, float scale) except -1:
+cdef inline int load_ferns(Arena arena, Ferns* ferns, tests, tables, floors, float scale) except -1:
     ferns.tests = <const Test*>arena.copy(tests, np.int16)
     ferns.tables = <const int8_t*>arena.copy(tables, np.int8)
     ferns.floors = <const float*>arena.copy(floors, np.float32)
@@ -33,12 +33,20 @@ cdef inline Py_ssize_t fern_leaf(const Test* tests, const uint8_t* evidence) noe
     return leaf
 
 
-cdef float score_ferns(const Ferns* ferns, const uint8_t* evidence, float credit) noexcept nogil:
+cdef inline Py_ssize_t sum_block(
+    const Test* tests, const int8_t* tables, Py_ssize_t block, const uint8_t* evidence
+) noexcept nogil:
+    cdef Py_ssize_t fern, total = 0
+    for fern in range(block * FERN_BLOCK, (block + 1) * FERN_BLOCK):
+        total += tables[(fern << FERN_DEPTH) + fern_leaf(tests + fern * FERN_DEPTH, evidence)]
+    return total
+
+
+cdef inline float score_ferns(const Ferns* ferns, const uint8_t* evidence, float credit) noexcept nogil:
     """The ferns' log odds, or REJECTED once they and `credit` together fall below a floor."""
-    cdef Py_ssize_t block, fern, total = 0
+    cdef Py_ssize_t block, total = 0
     for block in range(ferns.blocks):
-        for fern in range(block * FERN_BLOCK, (block + 1) * FERN_BLOCK):
-            total += ferns.tables[(fern << FERN_DEPTH) + fern_leaf(ferns.tests + fern * FERN_DEPTH, evidence)]
+        total += sum_block(ferns.tests, ferns.tables, block, evidence)
         if total * ferns.scale + credit < ferns.floors[block]:
             return REJECTED
     return total * ferns.scale

@@ -1,0 +1,156 @@
+"""Running the detector, as far as it is trained, over varied scenes, and labelling what it proposes."""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from enum import Enum, auto
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rtdet.detector.geometry import Geometry, Reach
+from rtdet.detector.pipeline import cascade_of
+from rtdet.evaluation.matching import areas, intersections
+from rtdet.kernels import CHANNELS, Column, native
+from rtdet.models.cells import EFFORTS, Arrays
+from rtdet.training.album import Scene
+from rtdet.training.augment import Augmenter
+from rtdet.training.layout import Boxes, Layout
+from rtdet.training.pool import Floats, Samples
+
+WINDOW = np.s_[:, Column.WINDOW : Column.WINDOW + 4]
+_SHEET_SIZES = 1.45
+"""A sheet is searched for sizes within this factor of its objects'."""
+_CHUNK_BYTES = 8e6
+
+
+class Upto(Enum):
+    """How far the detector runs."""
+
+    PROPOSALS = auto()
+    HYPOTHESES = auto()
+    SURVIVORS = auto()
+
+
+@dataclass(frozen=True)
+class Sighting:
+    """What was found in one scene. While it is the latest, samples can be taken from that scene."""
+
+    scene: Scene
+    rows: Floats
+    windows: int
+    """How many were searched."""
+    overlap: Floats
+    """Each row's IoU with its nearest object."""
+    targets: Boxes
+    """That object's box."""
+    background: NDArray[np.bool_]
+    """Whether the row surely shows no object."""
+
+
+@dataclass(frozen=True)
+class Batch:
+    rows: Floats
+    targets: Boxes
+    samples: Samples
+    windows: int
+
+    @classmethod
+    def joined(cls, batches: list["Batch"]) -> "Batch":
+        arrays = (np.concatenate([getattr(each, name) for each in batches]) for name in ("rows", "targets", "samples"))
+        return cls(next(arrays), next(arrays), next(arrays), sum(batch.windows for batch in batches))
+
+
+Chooser = Callable[[Sighting], tuple[Floats, Boxes]]
+"""Picks rows, and their targets."""
+
+
+class Harvester:
+    def __init__(self, layout: Layout, augmenter: Augmenter, random: np.random.Generator) -> None:
+        self._layout, self._augmenter, self._random = layout, augmenter, random
+        self._pyramid = native.Pyramid()
+        window = layout.window
+        # A level's cells are normalised with their neighbours, so a window is cut from a larger grid.
+        self._ringed = native.Sampler(window._replace(rows=window.rows + 2, cols=window.cols + 2))
+        self._patches = native.Sampler(layout.patch)
+        self.astray = augmenter.x.get("astray", 0.35)
+
+    def use(self, arrays: Arrays) -> None:
+        self._cascade = cascade_of(arrays)
+        self._search = native.Search(self._pyramid, [self._cascade], 1)
+
+    def look(self, sheet: bool, upto: Upto) -> Sighting:
+        """Search a new sheet of objects, or a new whole picture."""
+        scene, height = self._augmenter.sheet() if sheet else self._augmenter.scene()
+        sizes = (height / _SHEET_SIZES, height * _SHEET_SIZES) if sheet else (height, math.inf)
+        geometry = Geometry(*scene.image.shape, [Reach(self._layout.window, *sizes)])
+        pyramid, search = self._pyramid, self._search
+        pyramid.resize(*scene.image.shape)
+        pyramid.fill(scene.image[..., None], 0, 1)
+        pyramid.finish()
+        search.prepare(geometry.levels)
+        search.start()
+        search.vote(0, geometry.bands, math.inf)
+        if upto is Upto.PROPOSALS:
+            rows = search.found()
+            return self._label(scene, rows, rows[WINDOW], self._layout.windows_on(scene.boxes), geometry.work)
+        search.rank()
+        if upto is Upto.SURVIVORS:
+            search.check(0, 1, 0, math.inf)
+        rows = search.found() if upto is Upto.SURVIVORS else search.hypotheses()
+        return self._label(scene, rows, rows[:, :4], scene.boxes, geometry.work)
+
+    def _label(self, scene: Scene, rows: Floats, boxes: Boxes, objects: Boxes, windows: int) -> Sighting:
+        overlap, targets, own = np.zeros(len(rows), np.float32), boxes, areas(boxes)[:, None]
+        background = np.ones(len(rows), bool)
+        if len(objects):
+            shared = intersections(boxes, objects)
+            overlaps = shared / (own + areas(objects) - shared)
+            overlap, targets = overlaps.max(axis=1), scene.boxes[overlaps.argmax(axis=1)]
+            background = overlap < self.astray
+            if scene.partial:
+                # A box beside an object may be on an unlabelled neighbour; one within or round it is badly placed.
+                nested = (shared > 0.7 * np.minimum(own, areas(objects))) & (overlaps > 0.1)
+                background &= nested.any(axis=1)
+        if len(scene.ignore):
+            shared = intersections(boxes, scene.ignore)
+            background &= ((shared < 0.4 * own) & (shared < 0.2 * (own + areas(scene.ignore) - shared))).all(axis=1)
+        return Sighting(scene, rows, windows, overlap, targets, background)
+
+    def batches(
+        self, sheets: bool, looks: int, upto: Upto, choose: Chooser, take: Callable[[Floats], Samples]
+    ) -> Iterator[Batch]:
+        """Samples of the chosen rows of so many scenes, a few megabytes at a time."""
+        waiting: list[Batch] = []
+        size = 0
+        for look in range(1, looks + 1):
+            sighting = self.look(sheets, upto)
+            rows, targets = choose(sighting)
+            waiting.append(Batch(rows, targets, take(rows), sighting.windows))
+            size += waiting[-1].samples.size
+            if size > _CHUNK_BYTES or look == looks:
+                yield Batch.joined(waiting)
+                waiting, size = [], 0
+
+    def window_cells(self, rows: Floats) -> Samples:
+        window = self._layout.window
+        ringed = self._ringed.cells(self._pyramid, np.ascontiguousarray(rows[WINDOW]))
+        shape = len(rows), window.rows + 2, window.cols + 2, CHANNELS
+        cells = ringed[:, : math.prod(shape[1:])].reshape(shape)[:, 1:-1, 1:-1]
+        samples = np.zeros((len(rows), window.sample_bytes), np.uint8)
+        samples[:, : window.cell_bytes] = cells.reshape(len(rows), window.cell_bytes)
+        return samples
+
+    def patch_cells(self, rows: Floats) -> Samples:
+        return self._patches.cells(self._pyramid, np.ascontiguousarray(rows[:, :4]))
+
+    def patch_pixels(self, rows: Floats) -> Samples:
+        return self._patches.pixels(self._pyramid, np.ascontiguousarray(rows[:, :4]))
+
+    def particle_fits(self, rows: Floats) -> Samples:
+        """At a random effort, so that one score serves them all."""
+        effort = max(0, self._random.integers(-2, len(EFFORTS)))
+        return self._patches.particle_fits(self._pyramid, np.ascontiguousarray(rows[:, :4]), self._cascade, effort)
+
+    def nothing(self, rows: Floats) -> Samples:
+        return np.empty((len(rows), 0), np.uint8)

@@ -1,0 +1,39 @@
+"""The settings of default training. None means that the data decides."""
+
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal
+
+from rtdet.config import Range
+from rtdet.kernels import MOST_PARTS
+from rtdet.models.cells import MOST_ENTRIES
+
+Share = Annotated[float, Range(0, 1)]
+
+
+@dataclass(frozen=True)
+class Recipe:
+    method: Literal["cells"] = "cells"
+    cells: Annotated[float, Range(12, 100)] = 36
+    """The object's area in the vote's cells. More sees finer detail, and needs more time for the same `min_size`."""
+    vote_views: Annotated[int, Range(1, 3)] = 1
+    """Each view comes with its mirror image."""
+    views: Annotated[int | None, Range(1, 3)] = None
+    parts: Annotated[int | None, Range(0, MOST_PARTS)] = None
+    entries: Annotated[int, Range(0, MOST_ENTRIES)] = 24
+    """Of the codebook, for the particles to look for. 0 leaves the top-down stage out."""
+    thoroughness: Annotated[float | None, Range(0.05, 100)] = None
+    """Scales the number of samples, and so the training time."""
+    ferns: Annotated[int | None, Range(16, 8192)] = None
+    hypotheses: Annotated[float, Range(1, 1000)] = 60
+    """How many background windows in 10,000 may pass the vote."""
+    tilt: Annotated[float, Range(0, 45)] = 6
+    """Standard deviation of the training pictures' turns, in degrees."""
+    inverted: Share = 0
+    """Share of training pictures shown as negatives, for objects that may be light or dark."""
+    held_out: Annotated[float, Range(0, 0.5)] = 0.1
+    false_alarms: Annotated[float, Range(0.001, 100)] = 0.05
+    """The default threshold allows at most so many in a held-out background picture."""
+    min_size: Annotated[float | None, Range(1, 10000)] = None
+    notice: str = ""
+    """Terms of use, stored in the model."""
+    x: dict[str, Any] | None = None
