@@ -1,0 +1,1 @@
+"""Labelling: from one drawn box to training data."""
