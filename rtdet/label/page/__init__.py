@@ -1,0 +1,1 @@
+"""The labelling page: plain HTML, CSS and JavaScript modules, served as they are."""
