@@ -29,7 +29,7 @@ class Codebook:
     recall: NDArray[np.float32]
     """Share of objects in which the entry finds its token."""
     clutter: NDArray[np.float32]
-    """Matching tokens per pixel of background."""
+    """Tokens of its type per pixel, over all training patches."""
     background: NDArray[np.float32]
     """Entries x 3 x DENSITY_BINS: log densities of log length, log width and angle over all tokens of its type."""
 

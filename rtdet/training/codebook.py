@@ -37,13 +37,13 @@ def learn_codebook(
     """The `size` entries of greatest F-measure, from equally sized grey patches; fewer if the objects are plain."""
     objects = [line_tokens(patch) for patch in object_patches]
     backgrounds = [line_tokens(patch) for patch in background_patches]
-    return codebook_from_tokens(objects, backgrounds, sum(patch.size for patch in background_patches), size, seed)
+    return codebook_from_tokens(objects, backgrounds, object_patches[0].size, size, seed)
 
 
 def codebook_from_tokens(
     objects: Sequence[Tokens],
     backgrounds: Sequence[Tokens],
-    background_pixels: int,
+    patch_area: float,
     size: int,
     seed: int,
     *,
@@ -64,8 +64,10 @@ def codebook_from_tokens(
         blank = np.zeros(len(mean), np.float32)
         density = np.tile(_background_density(states, owner[members], period), (len(mean), 1, 1))
         types = np.full(len(mean), kind, np.int32), np.full(len(mean), polarity, np.int32)
-        book = Codebook(*types, mean, spread, blank, blank, blank, blank, density)
-        books.append(_rate(book, tokens[members], owner[members], len(objects), background_pixels))
+        book = Codebook(
+            *types, mean, spread, blank, blank, blank, blank + len(states) / len(patches) / patch_area, density
+        )
+        books.append(_rate(book, tokens[members], owner[members], len(objects)))
     book = Codebook(*_joined(Codebook, books))
     return book[np.argsort(-book.f_measure, kind="stable")[: min(size, np.count_nonzero(book.f_measure))]]
 
@@ -130,9 +132,9 @@ def _background_density(states: NDArray[np.float32], owner: NDArray[np.intp], pe
     return np.array(densities, np.float32)
 
 
-def _rate(book: Codebook, tokens: Tokens, owner: NDArray[np.intp], objects: int, background_pixels: int) -> Codebook:
+def _rate(book: Codebook, tokens: Tokens, owner: NDArray[np.intp], objects: int) -> Codebook:
     """Gives each entry the threshold of its greatest F-measure. A hit lies within two standard deviations."""
-    rated = np.zeros((4, len(book)), np.float32)
+    rated = np.zeros((3, len(book)), np.float32)
     for entry, ratios in enumerate(book.shape_ratios(tokens)):
         order = np.flatnonzero(ratios > -2)
         order = order[np.argsort(-ratios[order], kind="stable")]
@@ -145,7 +147,6 @@ def _rate(book: Codebook, tokens: Tokens, owner: NDArray[np.intp], objects: int,
         matched = np.searchsorted(-ratios[order], -ratios[order[firsts]], side="right")
         f_measures = 2 * found / (matched + objects)
         best = f_measures.argmax()
-        stray = np.count_nonzero(owner[order[: matched[best]]] >= objects) + 1
         threshold = ratios[order[firsts[best]]] - 1e-3
-        rated[:, entry] = threshold, f_measures[best], found[best] / objects, stray / max(background_pixels, 1000)
-    return replace(book, threshold=rated[0], f_measure=rated[1], recall=rated[2], clutter=rated[3])
+        rated[:, entry] = threshold, f_measures[best], found[best] / objects
+    return replace(book, threshold=rated[0], f_measure=rated[1], recall=rated[2])
