@@ -3,6 +3,9 @@
 include "distance.pxi"
 include "topdown.pxi"
 include "tokens.pxi"
+include "chain.pxi"
+include "edgelabels.pxi"
+include "kfan.pxi"
 
 import numpy as np
 
