@@ -28,7 +28,7 @@ class Trainer:
         self._layout, self._recipe, self._random = layout, recipe, random
         self.x = x = recipe.x or {}
         self._objects = len(album.cutouts)
-        self._scale = recipe.thoroughness or float(np.clip((self._objects / 50) ** 0.6, 1, 12))
+        self.scale = recipe.thoroughness or float(np.clip((self._objects / 50) ** 0.6, 1, 12))
         self._harvester = Harvester(layout, Augmenter(album, layout.patch, recipe, random), random)
         window, patch = layout
         self._screen = Ferns(np.arange(window.cell_bytes), window.sample_bytes - 1)
@@ -60,7 +60,7 @@ class Trainer:
         self._harvester.use(self.arrays)
 
     def _looks(self, count: float, power: float = 1) -> int:
-        return math.ceil(count * self._scale**power)
+        return math.ceil(count * self.scale**power)
 
     def _all(self, sheets: bool, looks: int, upto: Upto, choose: Chooser, take: Take) -> Batch:
         return Batch.joined(list(self._harvester.batches(sheets, looks, upto, choose, take)))

@@ -1,0 +1,83 @@
+"""Fusing the stages' scores into log odds, and choosing the default threshold, on pictures that were held out."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from rtdet.detector.finder import distinct
+from rtdet.kernels import Column
+from rtdet.models.cells import Arrays
+from rtdet.training.harvest import Harvester, Upto
+from rtdet.training.pool import Floats, sigmoid
+
+_STAGES = np.s_[:, Column.VOTE : Column.FAN + 1]
+_WINDOWS_PER_OBJECT = 10_000
+"""The odds that a confidence assumes: about one object in a frame."""
+_SECOND_LOOKS_PER_WINDOW = 1.5e-4
+_LEAST_THRESHOLD, _GREATEST_THRESHOLD = 0.5, 0.99
+
+
+class Calibration(NamedTuple):
+    fusion: Floats
+    second_look: float
+    false_alarms: Floats
+    """The scores of all that was found in the background, highest first."""
+    windows: int
+    """How many were searched there."""
+
+    def arrays(self) -> Arrays:
+        return {"fusion": self.fusion, "second_look": np.array(self.second_look, np.float32)}
+
+    def score_passed_by(self, share: float) -> float:
+        """The score that `share` of the background's windows reach."""
+        rank = int(share * self.windows)
+        return float(self.false_alarms[rank]) if rank < len(self.false_alarms) else -1e6
+
+    def threshold(self, share: float) -> float:
+        """More likely than not, and passed by no more than `share` of the background's windows."""
+        needed = float(sigmoid(np.array(self.score_passed_by(share))))
+        return math.ceil(100 * min(max(needed, _LEAST_THRESHOLD), _GREATEST_THRESHOLD)) / 100
+
+
+def calibrate(harvester: Harvester, arrays: Arrays, sheets: int, scenes: int, objects: int) -> Calibration:
+    """`objects` is how many different ones the sheets show; the fewer, the closer the fusion stays to that given."""
+    harvester.use(arrays | {"second_look": np.array(-1e6, np.float32)})
+    hits, alarms, windows = [], [], 0
+    for sheet in [True] * sheets + [False] * scenes:
+        seen = harvester.look(sheet, Upto.SURVIVORS)
+        seen.rows[:, Column.SLOT] = np.arange(len(seen.rows))
+        best = distinct(seen.rows.copy())[:, Column.SLOT].astype(np.intp)
+        if sheet:
+            hits.append(seen.rows[best[seen.overlap[best] >= 0.5]][_STAGES])
+        elif not seen.scene.partial or not len(seen.scene.boxes):
+            alarms.append(seen.rows[best[seen.background[best]]][_STAGES])
+            windows += seen.windows
+    found, false = np.concatenate(hits), np.concatenate([*alarms, hits[0][:0]])
+    fusion = arrays["fusion"]
+    if len(found) and len(false):
+        fusion = _fit(found, false, windows / _WINDOWS_PER_OBJECT / len(found), fusion, objects)
+    scores = np.sort(false @ fusion[:-1] + fusion[-1])[::-1]
+    calibration = Calibration(fusion, 0, scores, windows)
+    return calibration._replace(second_look=min(-1.0, calibration.score_passed_by(_SECOND_LOOKS_PER_WINDOW)))
+
+
+def _fit(found: Floats, false: Floats, weight: float, prior: Floats, objects: int) -> Floats:
+    """Logistic regression by Newton's method. The prior's scale and bias are free; its proportions are held firmly."""
+    stages = np.concatenate([found, false]).astype(np.float64)
+    labels = np.repeat([1.0, 0.0], [len(found), len(false)])
+    weights = np.where(labels, weight, 1) * min(objects, len(found)) / (weight * len(found))
+    design = np.column_stack([stages, stages @ prior[:-1], np.ones(len(stages))])
+    stiffness = np.array([300] * stages.shape[1] + [5, 0.1])
+    start = solution = np.array([0.0] * stages.shape[1] + [1, 0])
+
+    def loss(trial: np.ndarray) -> float:
+        margins = (1 - 2 * labels) * (design @ trial)
+        return float(weights @ np.logaddexp(0, margins) + stiffness @ (trial - start) ** 2 / 2)
+
+    for _ in range(30):
+        chance = sigmoid(design @ solution)
+        gradient = design.T @ (weights * (chance - labels)) + stiffness * (solution - start)
+        step = np.linalg.solve((design.T * (weights * chance * (1 - chance))) @ design + np.diag(stiffness), gradient)
+        solution = min((solution - step / 2**halved for halved in range(6)), key=loss)
+    return np.append(solution[:-2] + max(solution[-2], 0.1) * prior[:-1], solution[-1]).astype(np.float32)

@@ -1,0 +1,95 @@
+"""From labelled pictures to a default model: hold some out, train the stages, calibrate, and measure."""
+
+import math
+import time
+from dataclasses import asdict
+
+import numpy as np
+from tqdm import tqdm
+
+from rtdet.datasets import Dataset, Picture
+from rtdet.detector.detector import Detector
+from rtdet.detector.geometry import Geometry, Reach
+from rtdet.errors import RtdetError
+from rtdet.evaluation.trial import try_on
+from rtdet.models.model import Model
+from rtdet.training.album import Album, is_crop, read_album
+from rtdet.training.augment import Augmenter
+from rtdet.training.calibration import calibrate
+from rtdet.training.harvest import Harvester
+from rtdet.training.layout import Layout, sides
+from rtdet.training.recipe import Recipe
+from rtdet.training.trainer import Trainer
+
+_FEWEST_TO_HOLD_OUT_FROM = 20
+_MOST_HELD_OUT = 150
+_FRAME = (480, 640)
+_BAR = "{desc:<18} {percentage:3.0f}%|{bar}| {elapsed}<{remaining}"
+TIMES = {}
+
+
+def train_default(
+    examples: Dataset, backgrounds: list[Picture], recipe: Recipe, seed: int, progress: bool
+) -> tuple[Model, list[Picture]]:
+    random = np.random.default_rng(seed)
+    x = recipe.x or {}
+    pictures = [*examples.pictures, *backgrounds]
+    labelled = [picture for picture in pictures if len(picture.boxes)]
+    empty = [picture for picture in pictures if not len(picture.boxes)]
+    held_out = _hold_out(labelled, recipe.held_out, random) + _hold_out(empty, recipe.held_out, random)
+    boxes = np.concatenate([picture.boxes for picture in labelled])
+    crops = sum(map(is_crop, labelled)) > len(labelled) / 2
+    layout = Layout.of(boxes, recipe.cells, x.get("margin", 0 if crops else 1.5))
+
+    with tqdm(total=100, desc="reading pictures", bar_format=_BAR, disable=not progress, leave=False) as bar:
+        began = time.process_time()
+        kept_apart = set(held_out)
+        learnt_from = [picture for picture in pictures if picture not in kept_apart]
+        album = read_album(learnt_from, layout.patch, random, lambda share: bar.update(9 * share))
+        if not album.cutouts:
+            raise RtdetError("no box is in a readable picture and at least 6 pixels wide and high; check the data")
+        TIMES["read"], began = time.process_time() - began, time.process_time()
+        trainer = Trainer(album, layout, recipe, random)
+        for name, stage, percent in (
+            ("training the vote", trainer.train_vote, 10),
+            ("screening", trainer.train_screen, 12),
+            ("training the fan", trainer.train_detail, 50),
+            ("choosing particles", trainer.train_topdown, 10),
+        ):
+            bar.set_description_str(name)
+            for share in stage():
+                bar.update(percent * share)
+            TIMES[stage.__name__[6:]], began = time.process_time() - began, time.process_time()
+
+        bar.set_description_str("calibrating")
+        unseen = read_album(held_out, layout.patch, random, lambda share: bar.update(2 * share))
+        # With too few pictures to hold any out, new views of those learnt from must do.
+        unseen = Album(unseen.cutouts or album.cutouts, unseen.scenes or album.scenes)
+        harvester = Harvester(layout, Augmenter(unseen, layout.patch, recipe, random), random)
+        sheets, scenes = math.ceil(8 * trainer.scale**0.7), math.ceil(150 * trainer.scale)
+        calibration = calibrate(harvester, trainer.arrays, sheets, scenes, len(unseen.cutouts))
+
+        least = layout.window.object_height
+        min_size = recipe.min_size or float(round(np.clip(0.8 * sides(boxes)[:, 1].min(), least, 2 * least)))
+        windows = max(1, Geometry(*_FRAME, [Reach(layout.window, min_size)]).work)
+        threshold = calibration.threshold(recipe.false_alarms / windows)
+        arrays, settings = trainer.arrays | calibration.arrays(), asdict(recipe) | {"seed": seed}
+        model = Model(examples.label, "cells", arrays, threshold, min_size, settings, notice=settings.pop("notice"))
+        TIMES["calib"], began = time.process_time() - began, time.process_time()
+        model.accuracy = _measure(model, held_out)
+        TIMES["measure"], began = time.process_time() - began, time.process_time()
+    return model, held_out
+
+
+def _hold_out(pictures: list[Picture], share: float, random: np.random.Generator) -> list[Picture]:
+    if len(pictures) < _FEWEST_TO_HOLD_OUT_FROM:
+        return []
+    count = min(round(share * len(pictures)), _MOST_HELD_OUT)
+    return [pictures[index] for index in np.sort(random.permutation(len(pictures))[:count])]
+
+
+def _measure(model: Model, held_out: list[Picture]) -> dict[str, float]:
+    if not any(len(picture.boxes) for picture in held_out):
+        return {}
+    curve = try_on(Detector(model, threshold=0), held_out).curve()
+    return {"ap": round(float(curve.ap), 3), "objects": int(curve.objects), "pictures": int(curve.pictures)}
