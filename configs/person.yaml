@@ -1,0 +1,9 @@
+# The recipe of the bundled person model.
+train:
+  cells: 30
+  min_size: 96
+  thoroughness: 1.5
+  tilt: 3
+  notice: >-
+    Trained on the INRIA Person data set (Dalal and Triggs, CVPR 2005), which is published as a research benchmark
+    with no stated terms. The licence of rtdet's code does not cover this model.
