@@ -1,9 +1,11 @@
 """What the user can do to a reel's labels, from the page or from the command line."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import asdict, replace
 from itertools import islice
 from typing import Any
+
+from tqdm import tqdm
 
 from rtdet.detector.result import Detections
 from rtdet.errors import RtdetError
@@ -73,7 +75,7 @@ class Session:
     def propose(self, position: int, box: Box) -> str:
         """Follows the box. Its proposals replace earlier ones for the same object, and never a saved box."""
         self.shot(position)
-        trail = self._follow(position, box, FOLLOWED_FRAMES, PROPOSALS)
+        trail = self._follow(islice(self.reel.onwards(position), FOLLOWED_FRAMES), box, PROPOSALS)
         count = 0
         with self.store.editing() as draft:
             for shot, found in trail.picks:
@@ -86,7 +88,8 @@ class Session:
 
     def follow_unattended(self, box: Box) -> str:
         """Saves the box on the first frame and varied ones that follow from it, all as partly labelled."""
-        trail = self._follow(0, box, None, UNATTENDED_PICKS - 1)
+        with tqdm(self.reel.onwards(0), "following", unit=" frames", disable=None, leave=False) as shots:
+            trail = self._follow(shots, box, UNATTENDED_PICKS - 1)
         with self.store.editing() as draft:
             for shot, found in [(self.shot(0), box), *trail.picks]:
                 marks = draft.marks[shot.name]
@@ -99,10 +102,10 @@ class Session:
             raise RtdetError(f"there is no frame at position {position}")
         return self.reel.shots[position]
 
-    def _follow(self, position: int, box: Box, frames: int | None, wanted: int) -> Trail:
+    def _follow(self, shots: Iterable[Shot], box: Box, wanted: int) -> Trail:
         if not self.reel.is_video:
             raise RtdetError("a box can be followed only in a video, not through separate pictures")
-        return follow(islice(self.reel.onwards(position), frames), box, wanted)
+        return follow(shots, box, wanted)
 
 
 def _lacks(marks: Marks, box: Box) -> bool:

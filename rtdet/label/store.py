@@ -15,6 +15,7 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
+from rtdet.datasets.entries import is_set, numbers
 from rtdet.datasets.files import read_text
 from rtdet.errors import RtdetError
 from rtdet.files import written_whole
@@ -94,12 +95,12 @@ class Draft:
         self._images = {image["file_name"].rpartition("/")[2]: image for image in coco["images"]}
         boxes = defaultdict(list)
         for annotation in coco["annotations"]:
-            boxes[annotation["image_id"]].append(Box(*annotation["bbox"]))
+            boxes[annotation["image_id"]].append(_box(annotation["bbox"]))
         proposals = coco.setdefault("proposals", {})
         self.marks: defaultdict[str, Marks] = defaultdict(Marks)
         for name in self._images.keys() | proposals.keys():
-            proposed, image = tuple(Box(*box) for box in proposals.get(name, ())), self._images.get(name)
-            known = (tuple(boxes[image["id"]]), not image.get("partial")) if image else ((), False)
+            proposed, image = tuple(map(_box, proposals.get(name, ()))), self._images.get(name)
+            known = (tuple(boxes[image["id"]]), not is_set(image.get("partial"))) if image else ((), False)
             self.marks[name] = Marks(*known, proposed)
 
     def put(self, shot: Shot, marks: Marks) -> None:
@@ -129,7 +130,7 @@ class Draft:
 
     def _set_boxes(self, image_id: int, boxes: tuple[Box, ...]) -> None:
         annotations = self.coco["annotations"]
-        old = {Box(*record["bbox"]): record for record in annotations if record["image_id"] == image_id}
+        old = {_box(record["bbox"]): record for record in annotations if record["image_id"] == image_id}
         annotations[:] = [record for record in annotations if record["image_id"] != image_id]
         shared = {"image_id": image_id, "category_id": self.coco["categories"][0]["id"], "iscrowd": 0}
         for number, box in enumerate(dict.fromkeys(boxes), _next_id([*annotations, *old.values()])):
@@ -140,6 +141,11 @@ def unused_path(folder: Path, stem: str, suffix: str) -> Path:
     """The first of stem, stem-2, stem-3 ... that names no file."""
     paths = (folder / (f"{stem}-{number}{suffix}" if number > 1 else stem + suffix) for number in count(1))
     return next(path for path in paths if not os.path.lexists(path))
+
+
+def _box(values: list[Any]) -> Box:
+    """Raises TypeError unless they are four numbers, which an editor may have put in quotes."""
+    return Box(*numbers(values) or ())
 
 
 def _next_id(records: list[dict[str, Any]]) -> int:

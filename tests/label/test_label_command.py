@@ -108,6 +108,18 @@ def test_a_foreign_or_damaged_file_is_left_alone(clip, tmp_path, content):
     assert (tmp_path / "labels.json").read_text() == content
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
+def test_a_file_saved_again_by_an_editor_is_resumed_and_keeps_what_was_added(clip, tmp_path, encoding):
+    label(clip, "-o", tmp_path, "--box", box_at(0), "--count", 1)
+    file = tmp_path / "labels.json"
+    coco = json.loads(file.read_text())
+    coco["annotations"][0] |= {"bbox": ["30", "90", "40", "40"], "remark": "café"}
+    file.write_text(json.dumps(coco, indent=2, ensure_ascii=False), encoding, newline="\r\n")
+    label(clip, "-o", tmp_path, "--box", box_at(0), "--count", 2)
+    assert [len(picture.boxes) for picture in load(tmp_path).pictures] == [1, 1]
+    assert json.loads(file.read_text())["annotations"][0] == coco["annotations"][0]
+
+
 def test_a_second_object_is_not_mixed_in(clip, tmp_path):
     label(clip, "-o", tmp_path, "--box", box_at(0), "--count", 1, "--label", "badge")
     assert "holds labels of 'badge'" in label(clip, "-o", tmp_path, "--box", box_at(0), "--label", "cow").stderr
