@@ -21,6 +21,11 @@ def redact(address: str) -> str:
     return shown.partition("?")[0] if is_url(shown) else shown
 
 
+def redact_within(message: str) -> str:
+    """A message that may quote what the user typed, with each address in it redacted."""
+    return re.sub(r"\b[a-z][a-z0-9+]+:/[^\s'\"()]*", lambda found: redact(found[0]), message, flags=re.IGNORECASE)
+
+
 def with_password(url: str, variable: str) -> str:
     """The URL with its login escaped. A user with no password gets the one in the environment variable."""
     scheme, _, rest = url.partition("://")

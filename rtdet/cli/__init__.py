@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from rtdet import __version__
+from rtdet.address import redact_within
 from rtdet.errors import RtdetError
 
 # Listed here so that neither the help nor one command pays for importing the others.
@@ -40,10 +41,10 @@ class Commands(click.Group):
             return super().invoke(ctx)
         except click.UsageError as error:
             path = (error.ctx or ctx).command_path
-            click.echo(f"rtdet: {error.format_message()} See '{path} --help'.", err=True)
+            click.echo(f"rtdet: {redact_within(error.format_message())} See '{path} --help'.", err=True)
             ctx.exit(error.exit_code)
         except RtdetError as error:
-            click.echo(f"rtdet: {error}", err=True)
+            click.echo(f"rtdet: {redact_within(str(error))}", err=True)
             ctx.exit(error.exit_status)
         except BrokenPipeError:
             raise  # click ends quietly

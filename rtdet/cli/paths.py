@@ -13,10 +13,10 @@ PLOT_SUFFIXES = (".png", ".svg", ".pdf", ".jpg")
 overwrite_option = click.option("--overwrite", is_flag=True, help="Replace output files that exist.")
 
 
-def check_output(path: Path, overwrite: bool, suffixes: Sequence[str]) -> None:
+def check_output(path: Path, overwrite: bool, suffixes: Sequence[str], *, any_suffix: bool = False) -> None:
     if path.is_dir():
         raise RtdetError(f"{path} is a folder; name a file, such as {path / ('result' + suffixes[0])}")
-    if path.suffix.lower() not in suffixes:
+    if path.suffix.lower() not in suffixes and not any_suffix:
         raise RtdetError(f"{path} must end in {' or '.join(suffixes)}")
     if os.path.lexists(path) and not overwrite:
         raise RtdetError(f"{path} exists; choose another name, or add --overwrite")

@@ -1,15 +1,16 @@
 """Drawing results on a BGR picture, in place."""
 
 import cv2
+import numpy as np
 
 from rtdet.detector.result import Detections
-from rtdet.video.frame import Image
+from rtdet.video.frame import Frame, Image
 
 Colour = tuple[int, int, int]
 
 # Light enough to carry black text.
 _COLOURS = [(80, 220, 100), (60, 200, 255), (255, 190, 90), (200, 150, 255), (220, 230, 90), (120, 160, 255)]
-_BLACK, _WHITE = (0, 0, 0), (255, 255, 255)
+_BLACK = (0, 0, 0)
 _FONT = cv2.FONT_HERSHEY_SIMPLEX
 
 
@@ -26,23 +27,29 @@ def draw_detections(image: Image, found: Detections, scale: float = 1.0) -> None
             centre = round(x * scale), round(y * scale)
             cv2.circle(image, centre, radius + 1, _BLACK, cv2.FILLED, cv2.LINE_AA)
             cv2.circle(image, centre, radius, colour, cv2.FILLED, cv2.LINE_AA)
-        _draw_tag(image, f"{found.labels[i]} {found.confidence[i]:.2f}", left - 1, top, _BLACK, colour)
+        _draw_tag(image, f"{found.labels[i]} {found.confidence[i]:.2f}", left - 1, top, colour)
 
 
-def draw_status(image: Image, text: str) -> None:
-    """One line in the bottom left corner."""
-    _draw_tag(image, text, 0, image.shape[0], _WHITE, _BLACK)
+def annotated(frame: Frame, found: Detections, scale: float = 1.0, backdrop: Image | None = None) -> Image:
+    """A new picture of the frame, or of a backdrop stretched to it, with its results. Scaling first keeps text sharp."""
+    image = frame.colour() if backdrop is None else backdrop.copy()
+    height, width = (max(1, round(side * scale)) for side in frame.image.shape)
+    if image.shape[:2] != (height, width):
+        smoothing = cv2.INTER_AREA if 2 * height <= len(image) else cv2.INTER_LINEAR
+        image = np.asarray(cv2.resize(image, (width, height), interpolation=smoothing), np.uint8)
+    draw_detections(image, found, scale)
+    return image
 
 
 def _unit(image: Image) -> float:
     return max(1.0, max(image.shape[:2]) / 960)
 
 
-def _draw_tag(image: Image, text: str, left: int, bottom: int, ink: Colour, paper: Colour) -> None:
+def _draw_tag(image: Image, text: str, left: int, bottom: int, paper: Colour) -> None:
     unit = _unit(image)
     size, weight, margin = 0.42 * unit, round(unit), round(3 * unit)
     (width, height), _ = cv2.getTextSize(text, _FONT, size, weight)
     width, height = width + 2 * margin, height + 2 * margin
     left, bottom = max(0, min(left, image.shape[1] - width)), max(bottom, height)
     cv2.rectangle(image, (left, bottom - height), (left + width, bottom), paper, cv2.FILLED)
-    cv2.putText(image, text, (left + margin, bottom - margin - 1), _FONT, size, ink, weight, cv2.LINE_AA)
+    cv2.putText(image, text, (left + margin, bottom - margin - 1), _FONT, size, _BLACK, weight, cv2.LINE_AA)

@@ -18,6 +18,7 @@ QUICK_START = {"analyzeduration": "500000", "fpsprobesize": "0"}
 # Before version 19, PyAV refuses a file whose title is not UTF-8.
 _ANY_METADATA: dict[str, Any] = {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}
 _TEXT_AS_VIDEO = {"ansi", "bintext", "idf", "xbin"}
+_UNTIMED = {"mpjpeg", "mjpeg", "jpeg_pipe", "image2pipe", "rawvideo", "yuv4mpegpipe", "h264", "hevc"}
 _LONGEST_KEY_FRAME_WAIT = 20.0
 _BACKLOG_SECONDS = 1.0
 _A_WAIT = 0.002
@@ -56,7 +57,7 @@ def live_frames(container: InputContainer, source: Source) -> Iterator[Frame]:
     """Decodes until the stream ends or stalls. If decoding cannot keep up, it skips to a later key frame."""
     stream = video_stream(container, source.name)
     convert = Converter(stream, source.name)
-    source.fps = convert.fps
+    source.fps, source.timed = convert.fps, container.format.name not in _UNTIMED
     asked = caught_up = time.monotonic()
     deadline, skipping = asked + _LONGEST_KEY_FRAME_WAIT, False
     try:

@@ -57,6 +57,8 @@ class Source(ABC):
     """The frames are unrelated pictures."""
     fps: float | None = None
     """The rate that the source claims, once it is open."""
+    timed = True
+    """A live source's frame times are its own. If not, they are a guess, and the time of arrival is better."""
     skipped = 0
     """Live frames that were passed over without being decoded."""
 

@@ -42,7 +42,7 @@ class Street(Source):
     name, fps = "the drawn street", _FPS
 
     def __init__(self, seconds: float | None = None) -> None:
-        self._frames = None if seconds is None else round(seconds * _FPS)
+        self.seconds = seconds
         self._backdrop = draw_backdrop()
         far, near = HEIGHT - 112, HEIGHT - 14
         self._cars = [
@@ -54,7 +54,7 @@ class Street(Source):
         ]
 
     def __iter__(self) -> Iterator[Frame]:
-        for index in islice(count(), self._frames):
+        for index in islice(count(), None if self.seconds is None else round(self.seconds * _FPS)):
             image = self._backdrop.copy()
             for car in self._cars:
                 car.paint(image, index / _FPS)

@@ -1,0 +1,104 @@
+"""What a run knows of itself. Its threads share one Status, and each field has one writer."""
+
+import time
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import Any
+
+from rtdet.video.frame import Source
+
+SCHEMA = 1
+"""Of every JSON object that a run gives. It rises when a field changes its meaning or goes, not when one is added."""
+
+Event = dict[str, Any]
+
+POLL_SECONDS = 0.1
+"""How often a thread that waits looks whether the run is stopping."""
+
+_RATE_SECONDS = 1.0
+
+
+def utc_text(seconds: float | None = None) -> str:
+    """Such as 2026-03-01T12:00:00.250Z; by default now."""
+    moment = datetime.fromtimestamp(time.time() if seconds is None else seconds, UTC)
+    return moment.isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
+def event(kind: str, **fields: Any) -> Event:
+    return {"type": kind, "schema": SCHEMA, **fields}
+
+
+@dataclass(eq=False)
+class Health:
+    """Of one output."""
+
+    dropped: int = 0
+    fault: str | None = None
+    """What is wrong now."""
+
+
+@dataclass(eq=False)
+class Status:
+    source: Source
+    stopping: bool = False
+    """A plain flag, since a signal handler that took a lock could deadlock."""
+    paused: bool = False
+    lost: bool = False
+    frames: int = 0
+    overtaken: int = 0
+    """Live frames that a newer one replaced before they were searched."""
+    losses: int = 0
+    late: int = 0
+    budget_ms: float | None = None
+    fps: float = 0.0
+    timings: dict[str, float] = field(default_factory=dict)
+    """Of the last frame."""
+    detect_ms: float = 0.0
+    """The mean of the last second or so."""
+    outputs: dict[str, Health] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self._started = self._lap_start = time.monotonic()
+        self._lap_frames, self._lap_ms, self._total_ms = 0, 0.0, 0.0
+
+    @property
+    def dropped(self) -> int:
+        return self.overtaken + self.source.skipped
+
+    @property
+    def state(self) -> str:
+        return "lost" if self.lost else "starting" if not self.frames else "paused" if self.paused else "ok"
+
+    def count_frame(self, timings: dict[str, float]) -> None:
+        now, spent = time.monotonic(), timings["total"]
+        self.timings = timings
+        self.frames += 1
+        self.late += self.budget_ms is not None and spent > self.budget_ms
+        self._total_ms += spent
+        if self.frames == 1:
+            self._lap_start, self.detect_ms = now, spent
+            return
+        self._lap_frames += 1
+        self._lap_ms += spent
+        if now - self._lap_start >= _RATE_SECONDS:
+            self.fps, self.detect_ms = self._lap_frames / (now - self._lap_start), self._lap_ms / self._lap_frames
+            self._lap_start, self._lap_frames, self._lap_ms = now, 0, 0.0
+
+    def totals(self) -> dict[str, Any]:
+        return {
+            "source": self.source.name,
+            "seconds": round(time.monotonic() - self._started, 3),
+            "frames": self.frames,
+            "dropped": self.dropped,
+            "late": self.late,
+            "losses": self.losses,
+            "mean_ms": round(self._total_ms / max(1, self.frames), 3),
+            "outputs": {name: vars(health).copy() for name, health in self.outputs.items()},
+        }
+
+    def speed_text(self) -> str:
+        rate = f"{self.fps:.0f} fps   " if self.fps and not self.lost and not self.source.stills else ""
+        if self.budget_ms is None:
+            return f"{rate}{self.detect_ms:.2f} ms, no budget"
+        share = self.detect_ms / self.budget_ms
+        return f"{rate}{self.detect_ms:.2f} ms, {share:.0%} of the {self.budget_ms:.3g} ms budget"

@@ -1,0 +1,1 @@
+"""A run: a source, a detector and some outputs, each in its own thread."""

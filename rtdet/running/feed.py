@@ -1,0 +1,154 @@
+"""Reading a source in its own thread: every frame of a file, and the newest of a camera."""
+
+import logging
+import threading
+import time
+from collections import deque
+
+from rtdet.errors import RtdetError
+from rtdet.outputs.status import POLL_SECONDS, Event, Status, event, utc_text
+from rtdet.video.frame import STALL_SECONDS, Frame, LoginRefusedError
+
+log = logging.getLogger("rtdet")
+
+_READ_AHEAD = 4
+_SILENCE_SECONDS = STALL_SECONDS + 1
+"""Our own deadline, since a library's timeout can take twice its time or never come."""
+_FIRST_RETRY_SECONDS, _LAST_RETRY_SECONDS, _REFUSED_RETRY_SECONDS = 0.5, 5.0, 60.0
+_WEDGED_SECONDS = 2 * _REFUSED_RETRY_SECONDS
+_MOST_DRIFT_SECONDS = 1.0
+
+
+class LiveClock:
+    """Seconds since the first frame. A camera's own times have no network jitter, but restart and drift."""
+
+    def __init__(self) -> None:
+        self._start: float | None = None
+        self._offset, self._last = 0.0, -1.0
+
+    def time_of(self, stamp: float | None, arrival: float) -> float:
+        if self._start is None:
+            self._start = arrival
+        seconds = arrival - self._start
+        if stamp is not None:
+            if abs(stamp + self._offset - seconds) > _MOST_DRIFT_SECONDS:
+                self._offset = seconds - stamp
+            seconds = stamp + self._offset
+        self._last = max(seconds, self._last + 1e-3)
+        return self._last
+
+
+class Feed:
+    def __init__(self, status: Status, wait: bool = False) -> None:
+        """With `wait`, a camera that is not there at the start is treated as lost rather than as a mistake."""
+        self._status, self._source, self._keeps_trying = status, status.source, wait
+        self._frames: deque[Frame] = deque()
+        self._changed = threading.Condition()
+        self._clock = LiveClock()
+        self._arrived: float | None = None
+        self._moved = self._lost_at = time.monotonic()
+        self._loss: str | None = None
+        self._said: str | None = None
+        self._ended = self._closing = False
+        self._error: Exception | None = None
+        self._thread = threading.Thread(target=self._read, name="capture", daemon=True)
+
+    @property
+    def is_wedged(self) -> bool:
+        """A driver has kept the reading thread, which only a new process cures."""
+        return self._source.reconnects and time.monotonic() - self._moved > _WEDGED_SECONDS
+
+    def start(self) -> None:
+        self._thread.start()
+
+    def take(self) -> Frame | Event | None:
+        """What comes next, or None after a short wait. After the last frame: the source's error, or StopIteration."""
+        status = self._status
+        with self._changed:
+            if not (self._frames or self._loss or self._ended):
+                self._changed.wait(POLL_SECONDS)
+            if self._frames:
+                if status.lost:
+                    return self._restored()
+                if len(self._frames) == 1 + _READ_AHEAD // 2:  # refilling in runs halves the switches between threads
+                    self._changed.notify()
+                return self._frames.popleft()
+            if self._ended:
+                raise self._error or StopIteration
+            loss, self._loss = self._loss, None
+            silent = self._arrived is not None and time.monotonic() - self._arrived > _SILENCE_SECONDS
+        if silent and not (loss or status.lost):
+            loss = f"{self._source.name} has sent no frame for {_SILENCE_SECONDS:g} s"
+        return self._lost(loss) if loss else None
+
+    def close(self) -> None:
+        with self._changed:
+            self._closing = True
+            self._changed.notify_all()
+        self._source.close()
+
+    def wait(self, seconds: float) -> bool:
+        """Whether the reading has ended within this time. A blocked read cannot be interrupted."""
+        self._thread.join(seconds)
+        return not self._thread.is_alive()
+
+    def _lost(self, cause: str) -> Event | None:
+        status = self._status
+        if cause != self._said:
+            self._said = cause
+            log.warning("%s: %s", "still trying" if status.lost else "lost the source", cause)
+        if status.lost:
+            return None
+        status.lost, status.losses, self._lost_at = True, status.losses + 1, self._arrived or time.monotonic()
+        return event("lost", source=self._source.name, utc=utc_text(), cause=cause)
+
+    def _restored(self) -> Event:
+        self._status.lost, self._said, self._loss = False, None, None
+        seconds = time.monotonic() - self._lost_at
+        log.info("restored %s after %.0f s", self._source.name, seconds)
+        return event("restored", source=self._source.name, utc=utc_text(), seconds=round(seconds, 1))
+
+    def _read(self) -> None:
+        try:
+            self._read_and_reconnect()
+        except Exception as error:  # raised again by `take`
+            self._error = error
+        with self._changed:
+            self._ended = True
+            self._changed.notify()
+
+    def _read_and_reconnect(self) -> None:
+        source, delay = self._source, 0.0
+        while not self._closing:
+            opened = self._moved = time.monotonic()
+            try:
+                for frame in source:
+                    self._hand_over(frame)
+                    if self._closing:
+                        return
+                if not source.reconnects:
+                    return
+                raise RtdetError(f"{source.name} closed the connection; check the camera")
+            except RtdetError as error:
+                if not (source.reconnects and self._keeps_trying):
+                    raise
+                worked = self._moved - opened > _LAST_RETRY_SECONDS
+                delay = _FIRST_RETRY_SECONDS if worked else min(2 * delay or _FIRST_RETRY_SECONDS, _LAST_RETRY_SECONDS)
+                pause, cause = _REFUSED_RETRY_SECONDS if isinstance(error, LoginRefusedError) else delay, str(error)
+            with self._changed:
+                self._loss = cause
+                self._changed.notify()
+                self._changed.wait_for(lambda: self._closing, pause)
+
+    def _hand_over(self, frame: Frame) -> None:
+        with self._changed:
+            if self._source.live:
+                self._arrived = self._moved = time.monotonic()
+                frame.time = self._clock.time_of(frame.time if self._source.timed else None, self._arrived)
+                frame.utc, self._keeps_trying = time.time(), True
+                self._status.overtaken += len(self._frames)
+                self._frames.clear()
+            self._frames.append(frame)
+            self._changed.notify()
+            while len(self._frames) >= _READ_AHEAD and not self._closing:
+                self._changed.wait()

@@ -1,0 +1,135 @@
+"""Taking frames through the detector to the outputs, and closing all of it in time."""
+
+import logging
+import threading
+import time
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from rtdet.detector.detector import Detector
+from rtdet.errors import DamagedInputError, RtdetError
+from rtdet.outputs.base import Output
+from rtdet.outputs.status import POLL_SECONDS, Status, event
+from rtdet.running.feed import Feed
+from rtdet.running.systemd import Notifier
+from rtdet.video.frame import Frame
+
+if TYPE_CHECKING:
+    from rtdet.outputs.window import Window
+
+log = logging.getLogger("rtdet")
+
+_SHARE_OF_INTERVAL = 0.8
+_FASTEST_CAMERA_FPS = 120.0
+"""Some streams claim their clock's 90,000."""
+_DETECTION_GRACE_SECONDS, _CLOSING_SECONDS = 0.4, 1.0
+_LONGEST_PLAYED_GAP_SECONDS = 5.0
+
+
+class Run:
+    """Capture, detection and each output have a thread. The caller's is left for signals and the window."""
+
+    def __init__(
+        self, detector: Detector, status: Status, outputs: Sequence[Output], *, pace: bool = False, wait: bool = False
+    ) -> None:
+        """`pace` plays a file at its own speed. `wait` awaits a camera that is not there at the start."""
+        self._detector, self._status, self._outputs, self._pace = detector, status, outputs, pace
+        self._feed, self._notifier = Feed(status, wait), Notifier(status)
+        self._thread = threading.Thread(target=self._detect, name="detect", daemon=True)
+        self._error: Exception | None = None
+        self._reached_the_end = False
+        self._due = self._played = 0.0
+        self.left_threads = False
+        """Whether a thread was still blocked when the time for closing ran out."""
+
+    def until_done(self, window: "Window | None" = None) -> None:
+        """Returns at the source's end or soon after `status.stopping`, with the outputs closed."""
+        status = self._status
+        for output in self._outputs:
+            output.start()
+        self._feed.start()
+        self._thread.start()
+        try:
+            while self._thread.is_alive() and not status.stopping:
+                window.tend() if window else self._thread.join(POLL_SECONDS)
+            while window and status.source.stills and status.frames and not status.stopping:
+                window.tend()  # the last picture stays up
+        finally:
+            self._close()
+        if self._error and not isinstance(self._error, DamagedInputError):
+            raise self._error
+        # A live run has said what it lost, and did well to go on. A file's results are wanted whole.
+        failed = [name for name, health in status.outputs.items() if health.fault or health.dropped]
+        if failed and self._reached_the_end and not status.source.live:
+            raise RtdetError(f"the {' and '.join(failed)} output is incomplete; see above, and run again")
+        if self._error:
+            raise self._error
+
+    def _detect(self) -> None:
+        status, stream = self._status, self._detector.stream()
+        try:
+            while not status.stopping:
+                if not self._feed.is_wedged:
+                    self._notifier.alive()
+                item = self._feed.take()
+                if isinstance(item, Frame):
+                    self._prepare(item)
+                    if status.source.stills:
+                        found = self._detector.detect(item.image)
+                    else:
+                        found = stream.update(item.image, time=item.time)
+                    status.count_frame(found.timings)
+                    for output in self._outputs:
+                        output.frame(item, found)
+                elif item:
+                    for output in self._outputs:
+                        output.event(item)
+        except StopIteration:
+            self._reached_the_end = True
+        except Exception as error:  # raised again by `until_done`
+            self._error, self._reached_the_end = error, isinstance(error, DamagedInputError)
+
+    def _prepare(self, frame: Frame) -> None:
+        status, source = self._status, self._status.source
+        if not status.frames:
+            if source.live and self._detector.budget_ms is None:
+                self._detector.budget_ms = 1e3 * _SHARE_OF_INTERVAL / min(source.fps or 30, _FASTEST_CAMERA_FPS)
+            status.budget_ms = self._detector.budget_ms
+        if source.live:
+            frame.index = status.frames
+        elif self._pace or status.paused:
+            self._await_turn(frame)
+
+    def _await_turn(self, frame: Frame) -> None:
+        """After a pause or a slow frame, playing goes on from there and does not hurry to catch up."""
+        status = self._status
+        gap = min(frame.time - self._played, _LONGEST_PLAYED_GAP_SECONDS) if self._pace else 0
+        self._due, self._played = max(self._due + gap, time.monotonic()), frame.time
+        while not status.stopping and ((left := self._due - time.monotonic()) > 0 or status.paused):
+            time.sleep(POLL_SECONDS if status.paused else min(max(left, 0), POLL_SECONDS))
+            self._notifier.alive()
+
+    def _close(self) -> None:
+        """A file's outputs get all the time they need, unless the run is told to stop."""
+        status = self._status
+        status.stopping = status.stopping or self._thread.is_alive()
+        self._notifier.stopping()
+        self._feed.close()
+        self._thread.join(_DETECTION_GRACE_SECONDS)
+        if status.frames:
+            ended = "failed" if self._error else "stopped"
+            if self._reached_the_end:
+                ended = "damaged" if self._error else "done"
+            summary = event("summary", ended=ended, **status.totals())
+            for output in self._outputs:
+                output.event(summary)
+        for output in self._outputs:
+            output.close()
+        while not (status.stopping or all(output.wait(POLL_SECONDS) for output in self._outputs)):
+            pass
+        deadline = time.monotonic() + _CLOSING_SECONDS
+        for output in self._outputs:
+            if not output.wait(max(0, deadline - time.monotonic())):
+                output.note_fault(f"the {output.name} output was blocked, and has lost its last results")
+                self.left_threads = True
+        self.left_threads |= not self._feed.wait(2 * POLL_SECONDS) or self._thread.is_alive()
