@@ -32,7 +32,8 @@ class Destination:
         if self.is_special:
             return
         disk = shutil.disk_usage(self.path.parent)
-        reserve = min(max(disk.total / 20, 4 * _MB), 500 * _MB) if self.keep_free_mb is None else self.keep_free_mb * _MB
+        usual = min(max(disk.total / 20, 4 * _MB), 500 * _MB)
+        reserve = usual if self.keep_free_mb is None else self.keep_free_mb * _MB
         if disk.free < share * reserve:
             raise OSError(errno.ENOSPC, f"the disk is nearly full (under {share * reserve / _MB:.0f} MB free)")
 

@@ -31,7 +31,7 @@ def draw_detections(image: Image, found: Detections, scale: float = 1.0) -> None
 
 
 def annotated(frame: Frame, found: Detections, scale: float = 1.0, backdrop: Image | None = None) -> Image:
-    """A new picture of the frame, or of a backdrop stretched to it, with its results. Scaling first keeps text sharp."""
+    """A new picture of the frame, or of a backdrop stretched to it, with its results drawn after scaling."""
     image = frame.colour() if backdrop is None else backdrop.copy()
     height, width = (max(1, round(side * scale)) for side in frame.image.shape)
     if image.shape[:2] != (height, width):

@@ -77,7 +77,7 @@ class Visits:
         """The visits that start or end with this frame."""
         # While a camera is lost, a parked car has not been missed.
         elapsed, self._time = min(result.time - self._time, GONE_SECONDS + 1), result.time
-        rows = [(track, *rest) for *rest, track in result.rows() if track is not None]
+        rows = [(track, label, score, box) for label, score, box, track in result.rows() if track is not None]
         unseen = self._by_track.keys() - {row[0] for row in rows}
         events = []
         for track, label, confidence, box in rows:
