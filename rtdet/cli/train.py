@@ -8,9 +8,10 @@ import click
 
 from rtdet.cli.paths import check_output, overwrite_option
 from rtdet.config import load_config
-from rtdet.datasets import Dataset, load, load_negatives
-from rtdet.datasets.loading import log_notes
-from rtdet.errors import RtdetError
+from rtdet.datasets import Dataset
+from rtdet.evaluation.mistakes import encode_sheet
+from rtdet.training.api import gather_backgrounds, gather_examples, require_extra, train_with_report
+from rtdet.training.report import make_report
 
 log = logging.getLogger("rtdet")
 
@@ -38,16 +39,13 @@ def command(
 
     Ends with a report on pictures that were held out, and draws its worst mistakes in MODEL-mistakes.jpg.
     """
+    require_extra()
     check_output(output, overwrite, [".npz"])
     sheet = output.with_name(f"{output.stem}-mistakes.jpg")
     check_output(sheet, overwrite, [".jpg"])
     settings = load_config(config)
-    from rtdet.evaluation.mistakes import encode_sheet
-    from rtdet.training.api import train_with_report
-    from rtdet.training.report import make_report
-
-    examples = _load_examples(data, label, partial)
-    backgrounds = [picture for path in negatives for picture in load_negatives(path, examples.label)]
+    examples = gather_examples(data, label, partial)
+    backgrounds = gather_backgrounds(negatives, examples.label)
     pictures = [*examples.pictures, *backgrounds]
     boxes, empty = sum(len(p.boxes) for p in pictures), sum(not len(p.boxes) for p in pictures)
     log.info(
@@ -58,11 +56,7 @@ def command(
         empty,
     )
     model, held_out = train_with_report(
-        examples,
-        Dataset(examples.label, backgrounds) if backgrounds else None,
-        config=settings,
-        seed=seed,
-        progress=True,
+        examples, Dataset(examples.label, backgrounds), config=settings, seed=seed, progress=True
     )
     model.save(output)
     click.echo(f"Saved {output} ({output.stat().st_size / 1000:.0f} kB).")
@@ -73,15 +67,3 @@ def command(
         sheet.write_bytes(encode_sheet(report.misses, report.false_alarms, sheet.suffix))
         click.echo(f"Worst mistakes: {sheet}")
     click.echo(f"Try it: rtdet run --model {shlex.quote(str(output))}")
-
-
-def _load_examples(paths: tuple[Path, ...], label: str | None, partial: bool) -> Dataset:
-    pictures = []
-    for path in paths:
-        dataset = load(path, label, partial)
-        log_notes(dataset.notes)
-        label = dataset.label  # So that a second data set cannot bring in another class unnoticed.
-        pictures += dataset.pictures
-    if not any(len(picture.boxes) for picture in pictures):
-        raise RtdetError(f"{paths[0]} has no usable boxes; draw some with `rtdet label`")
-    return Dataset(dataset.label, pictures)

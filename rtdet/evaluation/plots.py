@@ -14,7 +14,7 @@ def new_figure(width: float = 6, height: float = 5) -> "Figure":
     try:
         from matplotlib.figure import Figure
     except ImportError:
-        raise RtdetError("plots need matplotlib; install rtdet's `train` extra, or `pip install matplotlib`") from None
+        raise RtdetError("plots need the `train` extra; in rtdet's folder, run: pip install '.[train]'") from None
     return Figure((width, height), dpi=120, layout="constrained")
 
 

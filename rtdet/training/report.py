@@ -13,8 +13,9 @@ from rtdet.errors import RtdetError
 from rtdet.evaluation.mistakes import Mistake, find_mistakes
 from rtdet.evaluation.trial import Trial, try_on
 from rtdet.stills import read_picture
+from rtdet.training.album import is_crop
 
-_FRAME, _TIMED_SIZE, _TIMED_PICTURES, _TIMED_REPEATS = (640, 480), 96, 5, 3
+_FRAME, _TIMED_PICTURES, _TIMED_REPEATS = (640, 480), 5, 3
 _MOST_PICTURES = 300
 _GOOD_AP, _POOR_AP = 0.85, 0.6
 _FEW_HELD_OUT, _FEW_BOXES, _FEW_BACKGROUNDS = 10, 30, 20
@@ -45,14 +46,14 @@ def make_report(model: Model, pictures: Sequence[Picture], held_out: Sequence[Pi
     else:
         lines = ["Accuracy: not measured, as there were too few objects to hold any out."]
     if ms := _frame_ms(model, trial.pictures or pictures):
-        size = f"{_FRAME[0]}x{_FRAME[1]} frame with objects from {_TIMED_SIZE} px high"
+        size = f"{_FRAME[0]}x{_FRAME[1]} frame with objects from {model.min_size:.0f} px high"
         lines.append(f"Speed: {ms:.1f} ms for a {size}, on one core of this machine.")
     lines += [f"Advice: {advice}" for advice in advise(model.min_size, pictures, trial, false_alarms)]
     return Report(lines, misses, false_alarms)
 
 
 def _frame_ms(model: Model, pictures: Sequence[Picture]) -> float | None:
-    detector, times = Detector(model, min_size=_TIMED_SIZE), []
+    detector, times = Detector(model), []
     for picture in pictures[:: -(-len(pictures) // _TIMED_PICTURES)]:
         try:
             frame = cv2.resize(read_picture(picture.path), _FRAME, interpolation=cv2.INTER_AREA)
@@ -75,7 +76,7 @@ def advise(min_size: float, pictures: Sequence[Picture], trial: Trial, false_ala
     if len(boxes) < _FEW_BOXES:
         yield f"It learnt from few boxes ({len(boxes)}). About 50, in varied places and light, usually do better."
     if sum(not len(picture.boxes) for picture in pictures) < _FEW_BACKGROUNDS and (
-        false_alarms or all(picture.partial or _is_crop(picture) for picture in pictures if len(picture.boxes))
+        false_alarms or all(picture.partial or is_crop(picture) for picture in pictures if len(picture.boxes))
     ):
         yield "It has seen little background. Give pictures of the scene without the object with --negatives."
     if min_size > _FRAME[1] / 2:
@@ -100,8 +101,3 @@ def advise(min_size: float, pictures: Sequence[Picture], trial: Trial, false_ala
             "This object suits rtdet badly as labelled: rtdet needs a steady outline. "
             "For things that bend, turn freely or differ only in colour or texture, use a neural detector."
         )
-
-
-def _is_crop(picture: Picture) -> bool:
-    left, top, right, bottom = picture.boxes[0]
-    return bool((right - left) * (bottom - top) >= 0.9 * picture.width * picture.height)
