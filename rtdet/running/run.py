@@ -12,16 +12,13 @@ from rtdet.outputs.base import Output
 from rtdet.outputs.status import POLL_SECONDS, Status, event
 from rtdet.running.feed import Feed
 from rtdet.running.systemd import Notifier
-from rtdet.video.frame import Frame
+from rtdet.video.frame import Frame, keeping_up_ms
 
 if TYPE_CHECKING:
     from rtdet.outputs.window import Window
 
 log = logging.getLogger("rtdet")
 
-_SHARE_OF_INTERVAL = 0.8
-_FASTEST_CAMERA_FPS = 120.0
-"""Some streams claim their clock's 90,000."""
 _DETECTION_GRACE_SECONDS, _CLOSING_SECONDS = 0.4, 1.0
 _LONGEST_PLAYED_GAP_SECONDS = 5.0
 
@@ -93,7 +90,7 @@ class Run:
         status, source = self._status, self._status.source
         if not status.frames:
             if source.live and self._detector.budget_ms is None:
-                self._detector.budget_ms = 1e3 * _SHARE_OF_INTERVAL / min(source.fps or 30, _FASTEST_CAMERA_FPS)
+                self._detector.budget_ms = keeping_up_ms(source.expected_fps)
             status.budget_ms = self._detector.budget_ms
         if source.live:
             frame.index = status.frames

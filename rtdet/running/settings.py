@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Annotated
 
 from rtdet.config import Range
+from rtdet.detector.detector import Detector
 from rtdet.errors import RtdetError
 from rtdet.limits import check_frame_size
 from rtdet.video.frame import Mode
@@ -55,6 +56,18 @@ class Settings:
     @property
     def names_an_output(self) -> bool:
         return any(each is not None for each in (self.jsonl, self.mot, self.coco, self.record, self.serve, self.mqtt))
+
+    def detector(self) -> Detector:
+        return Detector(
+            self.models,
+            min_size=self.min_size,
+            max_size=self.max_size,
+            threshold=self.threshold,
+            budget_ms=self.budget_ms,
+            threads=self.threads,
+            regions=self.regions,
+            masks=self.masks,
+        )
 
     def mode(self) -> Mode:
         return Mode(None if self.size is None else parse_size(self.size), self.fps, self.raw)

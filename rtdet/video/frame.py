@@ -13,6 +13,15 @@ Image = NDArray[np.uint8]
 
 STALL_SECONDS = 5.0
 """A live source that gives no frame for this long is lost."""
+USUAL_FPS = 30.0
+_FASTEST_CAMERA_FPS = 120.0
+"""Some streams claim their clock's 90,000."""
+_SHARE_OF_INTERVAL = 0.8
+
+
+def keeping_up_ms(fps: float) -> float:
+    """The most that detection may take of a frame's interval. The rest is for capture and output."""
+    return 1e3 * _SHARE_OF_INTERVAL / fps
 
 
 @dataclass(slots=True, eq=False)
@@ -61,6 +70,12 @@ class Source(ABC):
     """A live source's frame times are its own. If not, they are a guess, and the time of arrival is better."""
     skipped = 0
     """Live frames that were passed over without being decoded."""
+
+    @property
+    def expected_fps(self) -> float:
+        """The rate to plan for."""
+        fps = self.fps or USUAL_FPS
+        return min(fps, _FASTEST_CAMERA_FPS) if self.live else fps
 
     @abstractmethod
     def __iter__(self) -> Iterator[Frame]: ...
