@@ -46,6 +46,9 @@ class Commands(click.Group):
         except RtdetError as error:
             click.echo(f"rtdet: {redact_within(str(error))}", err=True)
             ctx.exit(error.exit_status)
+        except ImportError as error:
+            click.echo(f"rtdet: cannot load {error.name or 'a library'}; 'rtdet doctor' gives the remedy", err=True)
+            ctx.exit(RtdetError.exit_status)
         except BrokenPipeError:
             raise  # click ends quietly
         except OSError as error:

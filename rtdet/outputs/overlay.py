@@ -22,7 +22,7 @@ def draw_detections(image: Image, found: Detections, scale: float = 1.0) -> None
         colour = _COLOURS[(int(found.class_id[i]) if track is None else track) % len(_COLOURS)]
         left, top, right, bottom = (round(float(edge) * scale) for edge in found.xyxy[i])
         cv2.rectangle(image, (left, top), (right, bottom), colour, round(1.5 * unit))
-        radius = max(1, round(min(3 * unit, (bottom - top) / 40)))
+        radius = max(1, round(min(3 * unit, max(right - left, bottom - top) / 40)))
         for x, y, _ in found.parts[i].tolist():
             centre = round(x * scale), round(y * scale)
             cv2.circle(image, centre, radius + 1, _BLACK, cv2.FILLED, cv2.LINE_AA)
