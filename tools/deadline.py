@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 
 import rtdet
-from rtdet.cli.paths import PLOT_SUFFIXES, check_output, overwrite_option
+from rtdet.cli.paths import check_plot, overwrite_option
 from rtdet.evaluation.matching import Array
 from rtdet.evaluation.plots import new_figure
 from rtdet.stills import read_picture
@@ -110,7 +110,7 @@ def _plot(path: Path, limit: int | None) -> None:
 def main(limit: int | None, plot: Path | None, overwrite: bool) -> None:
     """Streams with a budget of a quarter of the mean time that `detect` takes on the same frames."""
     if plot:
-        check_output(plot, overwrite, PLOT_SUFFIXES)
+        check_plot(plot, overwrite)
         _plot(plot, limit)
         return
     pets = SETS["pets09-s2l1"]

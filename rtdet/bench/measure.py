@@ -8,11 +8,10 @@ from itertools import islice
 from rtdet import Detections, Detector
 from rtdet.bench import machine
 from rtdet.errors import DamagedInputError
-from rtdet.video.frame import Frame, Source
+from rtdet.video.frame import USUAL_FPS, Frame, Source
 
 _WARM_UP_FRAMES = 5
 _SENSOR_SECONDS = 0.25
-_ASSUMED_FPS = 30.0
 
 
 @dataclass
@@ -47,8 +46,10 @@ class Series:
 @dataclass
 class Measurement:
     series: list[Series]
-    size: tuple[int, int] = (0, 0)
-    fps: float = _ASSUMED_FPS
+    labels: list[str]
+    sizes: set[tuple[int, int]] = field(default_factory=set)
+    """The frames' widths and heights."""
+    fps: float = USUAL_FPS
     clock_mhz: list[float] = field(default_factory=list)
     temperature_c: list[float] = field(default_factory=list)
     damage: DamagedInputError | None = None
@@ -74,8 +75,15 @@ def _frames(source: Source, measurement: Measurement) -> Iterator[Frame]:
     except DamagedInputError as error:
         measurement.damage = error
     while count == 1:
-        frame = replace(frame, time=frame.time + 1 / _ASSUMED_FPS)
+        frame = replace(frame, time=frame.time + 1 / USUAL_FPS)
         yield frame
+
+
+def _rate(source: Source, times: list[float]) -> float:
+    """A recording's own times tell it. A live source's would show how slowly it was read."""
+    if source.live or source.stills or times[-1] <= times[0]:
+        return source.expected_fps
+    return round((len(times) - 1) / (times[-1] - times[0]), 3)
 
 
 def measure(
@@ -87,12 +95,15 @@ def measure(
 ) -> Measurement:
     """Time `detect` and, on video, a stream: unhurried, and under the budget if there is one. They take turns."""
     modes = ["detect"] if source.stills else ["detect", "stream"]
-    measurement = Measurement([Series(mode, budget) for budget in dict.fromkeys([None, budget_ms]) for mode in modes])
-    turns = [(series, _finder(make_detector(series.budget_ms), series.mode)) for series in measurement.series]
-    sensors_due = 0.0
+    ways = [Series(mode, budget) for budget in dict.fromkeys([None, budget_ms]) for mode in modes]
+    detectors = [make_detector(series.budget_ms) for series in ways]
+    measurement = Measurement(ways, detectors[0].labels)
+    turns = [(series, _finder(detector, series.mode)) for series, detector in zip(ways, detectors, strict=True)]
+    sensors_due, times = 0.0, []
     for index, frame in enumerate(islice(_frames(source, measurement), frames)):
+        measurement.sizes.add((frame.image.shape[1], frame.image.shape[0]))
+        times.append(frame.time)
         if not index:
-            measurement.size = frame.image.shape[1], frame.image.shape[0]
             for _, find in turns:
                 for _ in range(_WARM_UP_FRAMES):
                     find(frame)
@@ -105,5 +116,5 @@ def measure(
         on_frame()
     if measurement.damage and not measurement.series[0].wall:
         raise measurement.damage
-    measurement.fps = source.fps or _ASSUMED_FPS
+    measurement.fps = _rate(source, times)
     return measurement

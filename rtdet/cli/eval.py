@@ -10,7 +10,7 @@ import numpy as np
 from tqdm import tqdm
 
 from rtdet import Detector, Model
-from rtdet.cli.paths import PLOT_SUFFIXES, check_output, overwrite_option
+from rtdet.cli.paths import check_output, check_plot, overwrite_option
 from rtdet.datasets import load_negatives
 from rtdet.datasets.loading import load_for_model, log_notes
 from rtdet.errors import RtdetError
@@ -58,8 +58,7 @@ def command(
 ) -> None:
     """Measure MODEL on DATA, in any format that `rtdet train` reads: average precision and recall at equal error."""
     if plot:
-        check_output(plot, overwrite, PLOT_SUFFIXES)
-        figure = new_figure()
+        check_plot(plot, overwrite)
     if mistakes:
         check_output(mistakes, overwrite, [".jpg", ".png"])
     model = Model.load(name)
@@ -78,6 +77,7 @@ def command(
     figures |= _figures(curve, threshold) | {"ms_per_picture": float(np.mean(trial.ms))}
     click.echo(json.dumps(figures) if as_json else _as_text(figures))
     if plot:
+        figure = new_figure()
         plot_precision_recall(figure, curve, threshold, f"{model.label} on {Path(*data.absolute().parts[-2:])}")
         figure.savefig(plot)
     if mistakes:

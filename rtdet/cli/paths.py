@@ -2,13 +2,12 @@
 
 import os
 from collections.abc import Sequence
+from importlib.util import find_spec
 from pathlib import Path
 
 import click
 
 from rtdet.errors import RtdetError
-
-PLOT_SUFFIXES = (".png", ".svg", ".pdf", ".jpg")
 
 overwrite_option = click.option("--overwrite", is_flag=True, help="Replace output files that exist.")
 
@@ -24,3 +23,10 @@ def check_output(path: Path, overwrite: bool, suffixes: Sequence[str], *, any_su
         raise RtdetError(f"there is no folder {path.parent} for {path.name}; make it first")
     if not os.access(path.parent, os.W_OK):
         raise RtdetError(f"cannot write in {path.parent}; choose another folder")
+
+
+def check_plot(path: Path, overwrite: bool) -> None:
+    """Does not import matplotlib, which would count in a benchmark's memory."""
+    if not find_spec("matplotlib"):
+        raise RtdetError("plots need the `train` extra; in rtdet's folder, run: pip install '.[train]'")
+    check_output(path, overwrite, (".png", ".svg", ".pdf", ".jpg"))

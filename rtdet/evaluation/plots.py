@@ -2,7 +2,6 @@
 
 from typing import TYPE_CHECKING
 
-from rtdet.errors import RtdetError
 from rtdet.evaluation.curve import Curve
 
 if TYPE_CHECKING:
@@ -11,10 +10,8 @@ if TYPE_CHECKING:
 
 def new_figure(width: float = 6, height: float = 5) -> "Figure":
     """A figure of this size in inches that needs no display."""
-    try:
-        from matplotlib.figure import Figure
-    except ImportError:
-        raise RtdetError("plots need the `train` extra; in rtdet's folder, run: pip install '.[train]'") from None
+    from matplotlib.figure import Figure
+
     return Figure((width, height), dpi=120, layout="constrained")
 
 
@@ -24,7 +21,8 @@ def plot_precision_recall(figure: "Figure", curve: Curve, threshold: float, titl
     equal = curve.recall_at_equal_error
     axes.plot(equal, equal, "o", label=f"recall at equal error {equal:.3f}")
     if kept := int((curve.confidence >= threshold).sum()):
-        axes.plot(curve.recall[kept - 1], curve.precision[kept - 1], "s", label=f"threshold {threshold:.2f}")
+        point = curve.recall[kept - 1], curve.precision[kept - 1]
+        axes.plot(*point, "s", markersize=11, fillstyle="none", label=f"threshold {threshold:.2f}")
     axes.set(xlabel="recall", ylabel="precision", xlim=(0, 1.02), ylim=(0, 1.02))
     axes.set_title(title, parse_math=False, wrap=True)
     axes.grid(alpha=0.3)
