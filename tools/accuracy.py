@@ -3,7 +3,17 @@
 import click
 
 import rtdet
-from tools.common import SETS, Set, detecting, limit_option, print_table, streaming, take_turns
+from tools.common import (
+    SETS,
+    Set,
+    detecting,
+    limit_option,
+    model_option,
+    models_by_label,
+    print_table,
+    streaming,
+    take_turns,
+)
 from tools.peers import PEERS
 
 _SCENES = {"face": "negatives/test.json", "person": "negatives/test.json", "car": "negatives/test_no_cars.json"}
@@ -19,18 +29,17 @@ def _false_alarms_per_scene(model: rtdet.Model, data: Set, limit: int | None) ->
 @click.command()
 @click.argument("names", nargs=-1, type=click.Choice(list(SETS)))
 @limit_option
-@click.option("--model", "files", multiple=True, help="A model file to stand in for the bundled one of its label.")
+@model_option
 @click.option("--peers", is_flag=True, help="Score the peers too.")
 def main(names: tuple[str, ...], limit: int | None, files: tuple[str, ...], peers: bool) -> None:
     """AP and recall at equal error on pictures at their own size, by `detect` and, on clips, by a stream.
 
     The last columns are at the model's default threshold; the scenes hold no such object.
     """
-    stand_ins = {model.label: model for model in map(rtdet.Model.load, files)}
-    rows = []
+    models, rows = models_by_label(files), []
     for name in names or SETS:
         data = SETS[name]
-        model = stand_ins.get(data.model) or rtdet.Model.load(data.model)
+        model = models[data.model]
         ours = {"detect": detecting(rtdet.Detector(model, min_size=data.min_size, threshold=0))}
         if data.is_clip:
             ours["stream"] = streaming(rtdet.Detector(model, min_size=data.min_size, threshold=0), data.rate())

@@ -20,6 +20,7 @@ import rtdet
 from rtdet.datasets import Picture, load
 from rtdet.evaluation import Curve, assign, score
 from rtdet.evaluation.matching import Array
+from rtdet.models.model import bundled_names
 from rtdet.stills import read_picture
 
 REPOSITORY = Path(__file__).resolve().parent.parent
@@ -103,6 +104,15 @@ UNLABELLED = {
 }
 
 limit_option = click.option("--limit", type=click.IntRange(min=1), help="Pictures or frames a set, for a quick look.")
+model_option = click.option("--model", "files", multiple=True, help="A model file, for the bundled one of its label.")
+
+
+def models_by_label(files: Sequence[str]) -> dict[str, rtdet.Model]:
+    """The bundled models, or the files that stand in for them."""
+    models = {model.label: model for model in map(rtdet.Model.load, [*bundled_names(), *files])}
+    if strangers := set(models) - set(bundled_names()):
+        raise click.UsageError(f"no set has {' or '.join(strangers)}; give models of {', '.join(bundled_names())}")
+    return models
 
 
 def evenly_spaced(items: Sequence[Item], count: int | None) -> list[Item]:
@@ -159,8 +169,16 @@ class Run:
 
     @property
     def mean(self) -> float:
-        """Mean wall time, without the first frames, in which buffers are made."""
-        return float(np.mean(self.wall[min(_WARM_UP, len(self.wall) - 1) :]))
+        return _warm_mean(self.wall)
+
+    @property
+    def mean_cpu(self) -> float:
+        return _warm_mean(self.cpu)
+
+
+def _warm_mean(times: Sequence[float]) -> float:
+    """Without the first frames, in which buffers are made."""
+    return float(np.mean(times[min(_WARM_UP, len(times) - 1) :]))
 
 
 def take_turns(contenders: Mapping[str, Finder], frames: Iterable[Array], turn: int = 1) -> dict[str, Run]:

@@ -1,0 +1,43 @@
+"""The arithmetic behind the published figures."""
+
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import rtdet
+from rtdet.datasets import Picture
+from rtdet.evaluation import iou
+from rtdet.video.street import Street
+from tools.ablation import STAGES, time_to_reach, without
+from tools.common import evenly_spaced, to_convention
+
+
+@pytest.mark.parametrize("stage", STAGES)
+def test_a_model_without_a_stage_scores_differently_and_keeps_its_boxes(stage):
+    model, image = rtdet.Model.load("car"), next(islice(Street(), 30, None)).image
+    whole, cut = (rtdet.Detector(each, threshold=0).detect(image) for each in (model, without(model, stage)))
+    overlaps = iou(whole.xyxy[:1], cut.xyxy)[0]
+    assert overlaps.max() > 0.8
+    assert not np.array_equal(whole.confidence, cut.confidence)
+    assert (len(cut.parts[0]) == 0) == (stage == "fan")
+
+
+@pytest.mark.parametrize(("wanted", "ms"), [(0.5, 1), (0.7, 1.5), (0.8, 2), (0.85, 3.75), (0.95, None)])
+def test_the_time_for_an_ap_is_the_least_that_reaches_it(wanted, ms):
+    assert time_to_reach(wanted, [(1, 0.6), (2, 0.8), (3, 0.7), (4, 0.9)]) == pytest.approx(ms)
+
+
+def test_one_shift_and_scale_moves_every_box():
+    true = np.float32([[10, 10, 50, 50], [100, 100, 180, 180]])
+    taller = true - np.float32([[0, 10, 0, 0], [0, 20, 0, 0]])
+    stray = np.float32([[300, 300, 340, 350]])
+    picture = Picture(Path(), 400, 400, true, true[:0])
+    [(moved, _)] = to_convention([(np.vstack([taller, stray]), np.ones(3))], [picture])
+    np.testing.assert_allclose(moved, [*true, [300, 310, 340, 350]], atol=1e-3)
+
+
+def test_evenly_spaced_items_reach_both_ends():
+    assert evenly_spaced(range(9), 3) == [0, 4, 8]
+    assert evenly_spaced(range(2), 3) == [0, 1]
