@@ -11,9 +11,9 @@ from rtdet.errors import RtdetError
 from rtdet.limits import check_frame_size, too_large
 
 # HEIC cannot be read. It is listed so that a folder of phone pictures is reported, not passed over.
-PICTURE_SUFFIXES = frozenset(
-    {".jpg", ".jpeg", ".jfif", ".png", ".bmp", ".tif", ".tiff", ".webp", ".pgm", ".ppm", ".pnm", ".avif", ".heic"}
-)
+PICTURE_SUFFIXES = (
+    ".jpg", ".jpeg", ".jfif", ".png", ".bmp", ".tif", ".tiff", ".webp", ".pgm", ".ppm", ".pnm", ".avif", ".heic",
+)  # fmt: skip
 
 
 def is_picture(path: Path) -> bool:

@@ -6,8 +6,9 @@ from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path, PureWindowsPath
 
 from rtdet.errors import RtdetError
+from rtdet.stills import PICTURE_SUFFIXES
 
-PICTURE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".webp", ".tif", ".tiff", ".pgm", ".ppm", ".jfif")
+MEND = "correct it, or export the labels again"
 PICTURE_FOLDERS = ("images", "JPEGImages", "img", "imgs", "data")
 SPLIT_NAMES = {"train": ("train", "trainval", "training"), "test": ("test", "val", "valid", "validation")}
 

@@ -35,7 +35,9 @@ def read_header(path: Path) -> Header:
             orientation = 1 if image.format == "TIFF" else Image.Image.getexif(image).get(_ORIENTATION_TAG)
             return Header(image.size, int(orientation) if orientation and orientation in range(1, 9) else 1)
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
-        raise RtdetError(f"cannot read {path}: {getattr(error, 'strerror', None) or 'damaged or too large'}") from None
+        raise RtdetError(
+            f"cannot read {path}: {getattr(error, 'strerror', None) or 'it is damaged, too large or not JPEG or PNG'}"
+        ) from None
 
 
 def _same_shape(a: tuple[float, ...], b: tuple[float, ...]) -> bool:

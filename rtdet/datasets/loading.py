@@ -2,6 +2,7 @@
 
 import logging
 import os
+import unicodedata
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
@@ -79,8 +80,8 @@ def log_notes(notes: list[str]) -> None:
 
 
 def _key(label: str) -> str:
-    """Classes typed by hand differ in case and stray spaces."""
-    return " ".join(label.split()).casefold()
+    """Classes typed by hand differ in case, stray spaces and the way that a letter is encoded."""
+    return " ".join(unicodedata.normalize("NFKC", label).split()).casefold()
 
 
 def _belongs_to(label: str) -> Callable[[Mark], bool]:

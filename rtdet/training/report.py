@@ -56,7 +56,7 @@ def _frame_ms(model: Model, pictures: Sequence[Picture]) -> float | None:
     detector, times = Detector(model), []
     for picture in pictures[:: -(-len(pictures) // _TIMED_PICTURES)]:
         try:
-            frame = cv2.resize(read_picture(picture.path), _FRAME, interpolation=cv2.INTER_AREA)
+            frame = np.asarray(cv2.resize(read_picture(picture.path), _FRAME, interpolation=cv2.INTER_AREA), np.uint8)
         except RtdetError:
             continue  # Training has named it already.
         for _ in range(_TIMED_REPEATS):

@@ -1,3 +1,4 @@
+import json
 import shutil
 
 import labelled
@@ -192,3 +193,25 @@ def test_negatives_from_a_plain_folder(tmp_path):
     labelled.write_pictures(tmp_path / "train")
     write_picture(tmp_path / "street/1.png")
     assert [len(picture.boxes) + len(picture.ignore) for picture in load_negatives(tmp_path)] == [0] * 4
+
+
+@pytest.mark.parametrize(("write", "old"), [(labelled.coco, '"cat"'), (labelled.yolo_yaml, "cat")])
+def test_a_class_without_a_name_is_not_taken_for_another(write, old, tmp_path):
+    path = write(tmp_path)
+    edit(path, old, '""')
+    assert boxes_by_name(load(path, "dog")) == {"a": [[100, 10, 180, 90]], "b": [], "empty": []}
+    assert boxes_by_name(load(path, "0")) == CATS
+
+
+@pytest.mark.parametrize(("written", "typed"), [("cafe\u0301", "caf\u00e9"), ("\uff43\uff41\uff54", "cat")])
+def test_a_class_is_found_however_its_letters_are_encoded(written, typed, tmp_path):
+    path = labelled.coco(tmp_path)
+    edit(path, '"cat"', json.dumps(written))
+    assert boxes_by_name(load(path, typed)) == CATS
+
+
+def test_phone_pictures_that_cannot_be_read_are_named(tmp_path, caplog):
+    write_picture(tmp_path / "a.jpg")
+    (tmp_path / "b.HEIC").write_bytes(b"\0\0\0\x18ftypheic")
+    assert [picture.path.name for picture in load_negatives(tmp_path)] == ["a.jpg"]
+    assert "b.HEIC" in caplog.text

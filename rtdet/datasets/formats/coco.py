@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from rtdet.datasets.entries import Entry, Listing, Mark, from_corner_and_size, is_set, numbers
-from rtdet.datasets.files import Finder, read_text
+from rtdet.datasets.files import MEND, Finder, read_text
 from rtdet.errors import RtdetError
 
 
@@ -25,7 +25,7 @@ def read(path: Path) -> Listing:
     try:
         document = json.loads(read_text(path))
     except json.JSONDecodeError as error:
-        raise RtdetError(f"{path}:{error.lineno}: not valid JSON: {error.msg} (column {error.colno})") from None
+        raise RtdetError(f"{path}:{error.lineno}: not valid JSON: {error.msg} (column {error.colno}); {MEND}") from None
     if not isinstance(document, dict) or "images" not in document:
         raise RtdetError(f'{path} is not COCO JSON: it has no "images" list; export the labels as COCO')
     info = document.get("info")
@@ -50,6 +50,8 @@ def read(path: Path) -> Listing:
     listing = Listing(list(entries.values()))
     if len(names) == 1:
         listing.default_label = next(iter(names.values())) or listing.default_label
+    else:  # A category without a name must not pass for one that has one.
+        names = {kind: name.strip() or kind for kind, name in names.items()}
     for index, annotation in enumerate(_records(document, "annotations", path)):
         where, key = f"{path}: annotations[{index}]", _id(annotation.get("image_id"))
         if key not in entries:

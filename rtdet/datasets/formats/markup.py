@@ -5,7 +5,7 @@ from pathlib import Path
 from xml.etree.ElementTree import Element, TreeBuilder
 from xml.parsers import expat
 
-from rtdet.datasets.files import read_bytes
+from rtdet.datasets.files import MEND, read_bytes
 from rtdet.errors import RtdetError
 
 _WHERE = "{rtdet}where"
@@ -25,7 +25,7 @@ def parse(path: Path) -> Element:
         parser.Parse(text, True)
     except (expat.ExpatError, ValueError, LookupError) as error:
         cause = str(error).partition(": line")[0]
-        raise RtdetError(f"{path}:{parser.ErrorLineNumber + skipped}: not valid XML: {cause}") from None
+        raise RtdetError(f"{path}:{parser.ErrorLineNumber + skipped}: not valid XML: {cause}; {MEND}") from None
     return builder.close()
 
 

@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from rtdet.datasets.entries import Corners, Entry, Listing, Mark, numbers
-from rtdet.datasets.files import PICTURE_SUFFIXES, SPLIT_NAMES, Finder, read_text, walk
+from rtdet.datasets.files import MEND, SPLIT_NAMES, Finder, read_text, walk
 from rtdet.errors import RtdetError
+from rtdet.stills import PICTURE_SUFFIXES
 
 NAME_FILES = ("classes.txt", "obj.names", "classes.names")
 _EXPECTED = "a class number, then centre x, centre y, width and height as fractions of the picture"
@@ -40,7 +41,7 @@ def _mark(where: str, line: str, names: dict[str, str], keypoints: bool) -> Mark
     if not values or not values[0].is_integer():
         return Mark(where, "", None, expected=_EXPECTED)
     kind = str(int(values[0]))
-    return Mark(where, names.get(kind, kind), _corners(values[1:], keypoints), False, _EXPECTED)
+    return Mark(where, names.get(kind) or kind, _corners(values[1:], keypoints), False, _EXPECTED)
 
 
 def _swapped(path: Path, old: str, new: str, finder: Finder) -> Path | None:
@@ -130,14 +131,16 @@ def _description(path: Path) -> dict[str, Any]:
         line = (
             f":{error.problem_mark.line + 1}" if isinstance(error, yaml.MarkedYAMLError) and error.problem_mark else ""
         )
-        raise RtdetError(f"{path}{line}: not valid YAML: {getattr(error, 'problem', 'unreadable character')}") from None
+        problem = getattr(error, "problem", "unreadable character")
+        raise RtdetError(f"{path}{line}: not valid YAML: {problem}; {MEND}") from None
     if not isinstance(description, dict) or not isinstance(description.get("names"), list | dict):
         raise RtdetError(f"{path} is not a YOLO data.yaml: it has no list of `names`")
     return description
 
 
 def _names(names: list[str] | dict[str, str]) -> dict[str, str]:
-    return {str(kind): str(name) for kind, name in (names.items() if isinstance(names, dict) else enumerate(names))}
+    numbered = names.items() if isinstance(names, dict) else enumerate(names)
+    return {str(kind): str(name).strip() for kind, name in numbered}
 
 
 def _listed_pictures(written: str, roots: list[Path], finder: Finder, notes: list[str]) -> list[Path]:
