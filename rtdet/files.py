@@ -1,9 +1,10 @@
-"""Writing a file so that a crash or a full disk leaves the old one."""
+"""Writing files without losing those that are there."""
 
 import os
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import count
 from pathlib import Path
 from typing import BinaryIO
 
@@ -26,3 +27,9 @@ def written_whole(path: Path) -> Iterator[BinaryIO]:
     finally:
         if draft.exists():
             draft.unlink()
+
+
+def unused_path(folder: Path, stem: str, suffix: str) -> Path:
+    """The first of stem, stem-2, stem-3 ... that names no file."""
+    paths = (folder / (f"{stem}-{number}{suffix}" if number > 1 else stem + suffix) for number in count(1))
+    return next(path for path in paths if not os.path.lexists(path))

@@ -1,8 +1,6 @@
 """rtdet demo"""
 
 import logging
-import os
-from itertools import count
 from pathlib import Path
 
 import click
@@ -10,6 +8,7 @@ import click
 from rtdet.cli.paths import check_output, overwrite_option
 from rtdet.cli.process import see_through
 from rtdet.detector.detector import Detector
+from rtdet.files import unused_path
 from rtdet.outputs.base import Output
 from rtdet.outputs.disk import Destination
 from rtdet.outputs.recording import Recording
@@ -39,7 +38,7 @@ def command(headless: bool, record: Path | None, seconds: float | None, overwrit
             log.info("%s; saving a video instead", error)
     outputs: list[Output] = [window] if window else []
     if record or not window:
-        record = record or _unused_name()
+        record = record or unused_path(Path(), "rtdet-demo", ".mp4")
         check_output(record, overwrite, [".mp4"])
         outputs.append(Recording(status, Destination(record, overwrite)))
         street.seconds = seconds or _SAVED_SECONDS
@@ -48,8 +47,3 @@ def command(headless: bool, record: Path | None, seconds: float | None, overwrit
     if record:
         click.echo(f"Saved {record.absolute()}")
     click.echo("Next, try your webcam: rtdet run --model face")
-
-
-def _unused_name() -> Path:
-    names = (Path("rtdet-demo.mp4" if number == 1 else f"rtdet-demo-{number}.mp4") for number in count(1))
-    return next(name for name in names if not os.path.lexists(name))

@@ -11,12 +11,13 @@ import click
 import rtdet
 from rtdet.address import is_url
 from rtdet.errors import RtdetError
+from rtdet.files import unused_path
 from rtdet.label.boxes import Box, parse_box
 from rtdet.label.capture import capture
 from rtdet.label.reel import Reel
 from rtdet.label.server import label_server
 from rtdet.label.session import Session
-from rtdet.label.store import Store, unused_path
+from rtdet.label.store import Store
 from rtdet.video.sources import open_source
 
 log = logging.getLogger("rtdet")

@@ -8,8 +8,8 @@ from pathlib import Path
 from tqdm import tqdm
 
 from rtdet.errors import RtdetError
+from rtdet.files import unused_path
 from rtdet.label.shots import to_jpeg
-from rtdet.label.store import unused_path
 from rtdet.video.frame import Source
 
 log = logging.getLogger("rtdet")

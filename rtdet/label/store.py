@@ -11,7 +11,6 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -135,12 +134,6 @@ class Draft:
         shared = {"image_id": image_id, "category_id": self.coco["categories"][0]["id"], "iscrowd": 0}
         for number, box in enumerate(dict.fromkeys(boxes), _next_id([*annotations, *old.values()])):
             annotations.append(old.get(box) or {"id": number, **shared, "bbox": box, "area": box.width * box.height})
-
-
-def unused_path(folder: Path, stem: str, suffix: str) -> Path:
-    """The first of stem, stem-2, stem-3 ... that names no file."""
-    paths = (folder / (f"{stem}-{number}{suffix}" if number > 1 else stem + suffix) for number in count(1))
-    return next(path for path in paths if not os.path.lexists(path))
 
 
 def _box(values: list[Any]) -> Box:
