@@ -15,10 +15,10 @@ from moving_badge import HEIGHT, WIDTH, clutter, path, with_badge, write_clip
 from PIL import Image
 from playwright.sync_api import expect
 
-import rtdet
 from rtdet.datasets import load
 from rtdet.evaluation import iou
 from rtdet.label.boxes import Box
+from rtdet.video.street import Street
 
 RTDET = [sys.executable, "-m", "rtdet"]
 expect.set_options(timeout=60_000)
@@ -131,6 +131,7 @@ def test_draw_follow_correct_reload_and_train(page, start, clip, data):
     assert all(iou(pictures[n].boxes, np.array([path(n).corners])) > 0.7 for n in pictures if n < 40)
 
     page.get_by_role("button", name="Finish").click()
+    expect(page.locator("#done")).to_be_visible()
     expect(page.locator("#final-tally")).to_have_text("12 boxes in 12 frames, 1 empty")
     offered = page.locator("#commands").inner_text().splitlines()
     assert process.wait(30) == 0
@@ -139,9 +140,8 @@ def test_draw_follow_correct_reload_and_train(page, start, clip, data):
 
     subprocess.run([*RTDET, *shlex.split(offered[0])[1:]], check=True)
     output = subprocess.check_output([*RTDET, *shlex.split(offered[1])[1:], "--headless"], text=True)
-    (detection, *_) = [line for line in map(json.loads, output.splitlines()) if line["type"] == "frame"][dropped][
-        "detections"
-    ]
+    frames = [line for line in map(json.loads, output.splitlines()) if line["type"] == "frame"]
+    detection = frames[dropped]["detections"][0]
     assert detection["label"] == "badge"
     assert iou(np.array([detection["xyxy"]]), np.array([path(dropped).corners])) > 0.5
 
@@ -215,14 +215,9 @@ def test_a_folder_with_a_turned_a_broken_and_an_oddly_named_picture(page, start,
 
 
 def test_a_models_false_alarms_become_background(page, start, data, tmp_path):
-    folder, model = tmp_path / "photos", rtdet.Model.load("face")
-    folder.mkdir()
-    cv2.imwrite(str(folder / "1.png"), with_badge(clutter(), Box(100, 60, 80, 90)))
-    model.threshold = 1e-9
-    model.save(tmp_path / "eager.npz")
-
-    visit(page, start(folder, "--model", tmp_path / "eager.npz").url)
-    expect(page.locator("#label")).to_have_text("face")
+    cv2.imwrite(str(tmp_path / "street.png"), next(iter(Street())).colour())
+    visit(page, start(tmp_path / "street.png", "--model", "car").url)
+    expect(page.locator("#label")).to_have_text("car")
     suggested = shown(page)
     assert len(suggested) > 1
     assert not (data / "labels.json").exists()
