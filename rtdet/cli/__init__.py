@@ -2,6 +2,7 @@
 
 import importlib
 import logging
+import os
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,6 +11,7 @@ import click
 from rtdet import __version__
 from rtdet.address import redact_within
 from rtdet.errors import RtdetError
+from rtdet.limits import MAX_PIXELS
 
 # Listed here so that neither the help nor one command pays for importing the others.
 COMMANDS = {
@@ -64,6 +66,8 @@ def cli() -> None:
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")  # it would repeat our messages, less clearly
+    os.environ["OPENCV_IO_MAX_IMAGE_PIXELS"] = str(MAX_PIXELS)  # refuses a huge picture from its header
     logging.basicConfig(format="rtdet: %(message)s")
     logging.getLogger("rtdet").setLevel(logging.INFO)
     cli(arguments, prog_name="rtdet")

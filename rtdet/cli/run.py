@@ -1,7 +1,7 @@
 """rtdet run"""
 
 import logging
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -13,10 +13,12 @@ from rtdet.config import build
 from rtdet.detector.detector import Detector
 from rtdet.errors import RtdetError
 from rtdet.outputs.status import Status
-from rtdet.outputs.window import NoWindowError, Window
 from rtdet.running.run import Run
 from rtdet.running.settings import Settings, parse_listener
 from rtdet.video.sources import open_source
+
+if TYPE_CHECKING:
+    from rtdet.outputs.window import Window
 
 log = logging.getLogger("rtdet")
 
@@ -57,7 +59,9 @@ def command(config: str | None, **flags: Any) -> None:
     see_through(run, status, window)
 
 
-def _open_window(settings: Settings, status: Status, detector: Detector) -> Window | None:
+def _open_window(settings: Settings, status: Status, detector: Detector) -> "Window | None":
+    from rtdet.outputs.window import NoWindowError, Window
+
     try:
         return Window(status, detector)
     except NoWindowError as error:

@@ -1,6 +1,7 @@
 """A page that shows a run live, a snapshot, and its counters for monitoring."""
 
 import logging
+import socket
 import threading
 import time
 from functools import partial
@@ -29,6 +30,8 @@ _FILES = {
 _LONGEST_SIDE, _QUALITY, _MOST_FPS = 1280, 80, 15
 _MOST_VIEWERS = MAX_CONNECTIONS // 2
 """The other connections are kept for /healthz."""
+_SEND_BUFFER = 128_000
+"""The system would queue megabytes, and a viewer on a slow link would see the past."""
 _REPEAT_SECONDS = 1.0
 """Only sending something shows that a viewer has left."""
 
@@ -128,6 +131,7 @@ class _Requests(Handler):
                 preview.viewers.discard(self)
 
     def _stream(self) -> None:
+        self.connection.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, _SEND_BUFFER)
         self.start_reply("multipart/x-mixed-replace; boundary=frame")
         sent, repeat_at = b"", 0.0
         while not self._preview.closed.wait(1 / _MOST_FPS):

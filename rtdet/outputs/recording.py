@@ -45,7 +45,7 @@ class Recording(QueuedOutput[tuple[Frame, Detections]]):
             image = annotated(frame, found)
             if self._tick < 0:
                 self._open(*image.shape[:2])
-            picture = av.VideoFrame.from_ndarray(_fitted(image, self._stream.height, self._stream.width), "bgr24")
+            picture = av.VideoFrame.from_ndarray(_fitted(image, *self._size), "bgr24")
             picture.pts = self._tick = max(self._tick + 1, round(frame.time * _TICKS))
             picture.time_base = Fraction(1, _TICKS)
             if self._tick - self._key_tick >= _TICKS:
@@ -61,9 +61,9 @@ class Recording(QueuedOutput[tuple[Frame, Detections]]):
         self._container = self._opened.enter_context(av.open(self._file, "w", "mp4", container_options=_CONTAINER))
         rate = Fraction(self.status.source.fps or 25).limit_denominator(1001)
         self._stream = stream = self._container.add_stream("libx264", rate, _ENCODER)
-        stream.width, stream.height, stream.pix_fmt = width + width % 2, height + height % 2, "yuv420p"
-        stream.codec_context.time_base = Fraction(1, _TICKS)
-        stream.codec_context.colorspace = _BT601
+        encoder = stream.codec_context
+        encoder.height, encoder.width = self._size = height + height % 2, width + width % 2
+        encoder.pix_fmt, encoder.colorspace, encoder.time_base = "yuv420p", _BT601, Fraction(1, _TICKS)
         self._opened.callback(lambda: self._container.mux(stream.encode()))
 
 

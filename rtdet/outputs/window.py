@@ -4,10 +4,13 @@ import os
 import threading
 from typing import TYPE_CHECKING, Any
 
+import cv2
+
 from rtdet.detector.detector import Detector
 from rtdet.detector.result import Detections
 from rtdet.errors import RtdetError
 from rtdet.outputs.base import Output
+from rtdet.outputs.overlay import annotated
 from rtdet.outputs.status import Status
 from rtdet.video.frame import Frame
 
@@ -102,10 +105,6 @@ class Window(Output):
             self._room, self._stale = (event.width, event.height), True
 
     def _draw(self, frame: Frame, found: Detections) -> None:
-        import cv2
-
-        from rtdet.outputs.overlay import annotated
-
         height, width = frame.image.shape
         room = self._room or self._appear(width, height)
         backdrop = self._views[self._view]() if self._view else None

@@ -90,7 +90,7 @@ class Feed:
     def wait(self, seconds: float) -> bool:
         """Whether the reading has ended within this time. A blocked read cannot be interrupted."""
         self._thread.join(seconds)
-        return not self._thread.is_alive()
+        return self._ended
 
     def _lost(self, cause: str) -> Event | None:
         status = self._status

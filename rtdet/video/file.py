@@ -1,6 +1,8 @@
 """Video that has an end: every readable frame is given, and damage is reported after the last."""
 
+import math
 import os
+from collections import deque
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -13,6 +15,7 @@ from rtdet.video.convert import Converter
 from rtdet.video.frame import Frame, Source
 
 _END_TOLERANCE = 0.5
+_SEAM_PACKETS = 3
 _TRANSPORT_PACKET_SIZES = (188, 192, 204)
 
 
@@ -32,13 +35,30 @@ def read_video(path: str | os.PathLike[str]) -> Iterator[Frame]:
     return iter(VideoFile(Path(path)))
 
 
+class _Breaks:
+    """Counts the packets that the container calls broken, except at the seam of two recordings that were joined."""
+
+    def __init__(self) -> None:
+        self.count, self._stamp = 0, -math.inf
+        self._recent: deque[bool] = deque(maxlen=_SEAM_PACKETS)
+
+    def note(self, packet: av.Packet) -> None:
+        self.count += packet.is_corrupt
+        self._recent.append(packet.is_corrupt)
+        if packet.dts is not None:
+            if packet.dts < self._stamp and packet.is_keyframe:
+                self.count -= sum(self._recent)
+                self._recent.clear()
+            self._stamp = packet.dts
+
+
 def every_frame(container: InputContainer, name: str, fps: float | None = None) -> Iterator[Frame]:
     """`fps` overrides the video's own times."""
     stream = video_stream(container, name)
     convert = Converter(stream, name, fps)
     promised = _promised_end(container, stream)
     ends: dict[int, int] = {}
-    faults = 0
+    faults, breaks = 0, _Breaks()
     for packet in _packets(container, stream):
         if packet is None:
             faults += 1
@@ -50,8 +70,9 @@ def every_frame(container: InputContainer, name: str, fps: float | None = None) 
             continue
         frames = decode(packet)
         # A recording of a broadcast may start between key frames, and is none the worse.
-        if (frames is None or packet.is_corrupt) and (convert.count or promised):
-            faults += 1
+        if convert.count or promised:
+            faults += frames is None
+            breaks.note(packet)
         for decoded in frames or []:
             faults += decoded.is_corrupt
             yield convert(decoded)
@@ -61,7 +82,7 @@ def every_frame(container: InputContainer, name: str, fps: float | None = None) 
     given = f"the {convert.count} readable frames were used"
     if promised and reached < promised - max(_END_TOLERANCE, 2 / convert.fps):
         raise DamagedInputError(f"{name} stops at {reached:.1f} s of {promised:.1f} s; {given}")
-    if faults or _ends_inside_a_packet(container):
+    if faults or breaks.count or _ends_inside_a_packet(container):
         raise DamagedInputError(f"{name} is damaged or cut short; {given}")
 
 
