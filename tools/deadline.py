@@ -1,5 +1,6 @@
 """Keeping a budget, and what it costs in accuracy: python -m tools.deadline"""
 
+import math
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import cycle
@@ -64,10 +65,15 @@ def _run(model: str, min_size: int, frames: Iterator[Array], rate: float | None,
     return take_turns({"": streaming(detector, rate) if rate else detecting(detector)}, frames)[""]
 
 
+def _detect_ms(model: str, min_size: int, frames: Iterator[Array]) -> float:
+    """CPU time at the everyday threshold: wall time on a busy machine would make the budget generous."""
+    return take_turns({"": detecting(rtdet.Detector(model, min_size=min_size))}, frames)[""].mean_cpu
+
+
 def _keeping(
-    model: str, min_size: int, frames: Callable[[], Iterator[Array]], rate: float
+    model: str, min_size: int, frames: Callable[[], Iterator[Array]], rate: float, ordinary_ms: float = math.inf
 ) -> tuple[dict[str, Any], Run]:
-    unhurried = take_turns({"": detecting(rtdet.Detector(model, min_size=min_size))}, frames())[""].mean
+    unhurried = min(_detect_ms(model, min_size, frames()), ordinary_ms)
     budget = unhurried / 4
     run = _run(model, min_size, frames(), rate, budget)
     cpu, wall = np.percentile([run.cpu, run.wall], 99, axis=1) / budget
@@ -87,7 +93,7 @@ def _plot(path: Path, limit: int | None) -> None:
     ):
         data = SETS[name]
         frames = list(data.frames(limit=limit))
-        unhurried = _run(data.model, data.min_size, iter(frames), None, None).mean
+        unhurried = _detect_ms(data.model, data.min_size, iter(frames))
         budgets = [share * unhurried for share in _SHARES]
         for way, rate in ({"detect": None} | ({"stream": data.rate()} if data.is_clip else {})).items():
             runs = (_run(data.model, data.min_size, iter(frames), rate, budget) for budget in budgets)
@@ -108,7 +114,10 @@ def _plot(path: Path, limit: int | None) -> None:
 @click.option("--plot", type=click.Path(path_type=Path), help="Plot accuracy against budget, in place of the table.")
 @overwrite_option
 def main(limit: int | None, plot: Path | None, overwrite: bool) -> None:
-    """Streams with a budget of a quarter of the mean time that `detect` takes on the same frames."""
+    """Streams with a budget of a quarter of the mean time that `detect` takes on the same frames.
+
+    Crowds and noise get no more than ordinary photos would, as nobody sets a budget by the worst frame.
+    """
     if plot:
         check_plot(plot, overwrite)
         _plot(plot, limit)
@@ -120,8 +129,10 @@ def main(limit: int | None, plot: Path | None, overwrite: bool) -> None:
     rows = [{"frames": "pets09-s2l1"} | row | {"AP": ap, "share of unbudgeted AP": ap / whole}]
     count = limit or _MADE_FRAMES
     for data in (SETS["wider-faces"], SETS["inria-person"]):
+        min_size = SPEED_MIN_SIZE[data.model]
+        ordinary_ms = _detect_ms(data.model, min_size, data.frames(VGA, limit))
         for name, frames in {"crowd": partial(crowd, data, count), "noise": partial(noise, count)}.items():
-            rows.append({"frames": name} | _keeping(data.model, SPEED_MIN_SIZE[data.model], frames, _MADE_RATE)[0])
+            rows.append({"frames": name} | _keeping(data.model, min_size, frames, _MADE_RATE, ordinary_ms)[0])
     print_table(rows)
 
 

@@ -74,14 +74,16 @@ def main(names: tuple[str, ...], counts: list[int], seeds: int, validate: bool, 
     """Train on evenly spaced photos and 100 backgrounds; give AP on up to 100 others of each."""
     trainers = [only] if only else ["rtdet", *(["dlib"] if importlib.util.find_spec("dlib") else [])]
     config = {"train": yaml.safe_load(recipe)} if recipe else None
-    print_table(
-        [
-            _row(trainer, list(names or OBJECTS), count, seed, validate, config)
-            for trainer in trainers
-            for count in counts
-            for seed in range(seeds if trainer == "rtdet" else 1)
-        ]
-    )
+    rows = [
+        _row(trainer, list(names or OBJECTS), count, seed, validate, config)
+        for trainer in trainers
+        for count in counts
+        for seed in range(seeds if trainer == "rtdet" else 1)
+    ]
+    dlib_seconds = {row["photos"]: row["CPU s"] for row in rows if row["trainer"] == "dlib"}
+    for row in rows if dlib_seconds else ():
+        row["CPU over dlib's"] = row["CPU s"] / dlib_seconds[row["photos"]]
+    print_table(rows)
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 import os
 
 import click
+import numpy as np
 
 import rtdet
 from tools.common import SETS, SPEED_MIN_SIZE, UNLABELLED, VGA, detecting, limit_option, print_table, take_turns
@@ -15,9 +16,11 @@ def _threads(limit: int | None) -> None:
     rows = []
     for model, min_size in SPEED_MIN_SIZE.items():
         contenders = {str(n): detecting(rtdet.Detector(model, min_size=min_size, threads=n)) for n in (1, 2)}
-        one, two = (run.mean for run in take_turns(contenders, _STREET.frames(limit=limit)).values())
-        rows.append({"1080p": model, "1 thread, ms": one, "2 threads, ms": two, "speed-up": one / two})
-        rows[-1]["cores allowed"] = len(os.sched_getaffinity(0))
+        one, two = take_turns(contenders, _STREET.frames(limit=limit)).values()
+        same = all(np.array_equal(a[0], b[0]) for a, b in zip(one.results, two.results, strict=True))
+        row = {"1080p": model, "1 thread, CPU ms": one.mean_cpu, "2 threads, wall ms": two.mean}
+        row |= {"speed-up": one.mean_cpu / two.mean, "same boxes": same}
+        rows.append(row | {"cores allowed": len(os.sched_getaffinity(0))})
     print_table(rows)
 
 
@@ -27,7 +30,8 @@ def _pixels(limit: int | None) -> None:
         contenders = {model: detecting(rtdet.Detector(model, min_size=size)) for model, size in SPEED_MIN_SIZE.items()}
         rows.append({"size": f"{width}x{height}"})
         for model, run in take_turns(contenders, _STREET.frames((width, height), limit)).items():
-            rows[-1] |= {f"{model}, ms": run.mean, f"{model}, ms a megapixel": run.mean / (width * height / 1e6)}
+            ms = run.mean_cpu
+            rows[-1] |= {f"{model}, CPU ms": ms, f"{model}, ms a megapixel": ms / (width * height / 1e6)}
     print_table(rows)
 
 
@@ -39,11 +43,11 @@ def _models(limit: int | None) -> None:
             contenders = {
                 key: detecting(rtdet.Detector(names, min_size=data.min_size)) for key, names in choices.items()
             }
-            ms = {key: run.mean for key, run in take_turns(contenders, data.frames(VGA, limit)).items()}
+            ms = {key: run.mean_cpu for key, run in take_turns(contenders, data.frames(VGA, limit)).items()}
             added = {"added to first": ms["both"] / ms["first"] - 1}
             added["added to dearer"] = ms["both"] / max(ms["first"], ms["second"]) - 1
             row = {"models": f"{data.model} + {second}", "from px": data.min_size}
-            rows.append(row | {f"{key}, ms": value for key, value in ms.items()} | added)
+            rows.append(row | {f"{key}, CPU ms": value for key, value in ms.items()} | added)
     print_table(rows)
 
 

@@ -8,6 +8,7 @@ from tools.common import (
     SPEED_MIN_SIZE,
     UNLABELLED,
     VGA,
+    Run,
     detecting,
     limit_option,
     print_table,
@@ -17,6 +18,11 @@ from tools.common import (
 from tools.peers import PEERS
 
 _SETS = {name: (SETS | UNLABELLED)[name] for name in ("wider-faces", "inria-person", "jumping", "david", "one-by-one")}
+
+
+def _speed_up(ours: Run, peer: Run) -> float:
+    """By wall or CPU time, whichever is less, so that another program's turn on the core cannot flatter us."""
+    return min(peer.mean / ours.mean, peer.mean_cpu / ours.mean_cpu)
 
 
 @click.command()
@@ -41,8 +47,8 @@ def main(names: tuple[str, ...], limit: int | None, fastest: bool, turn: int) ->
         runs = take_turns(ours | peers, data.frames(VGA, limit), turn)
         for contender, run in runs.items():
             boxes = sum(len(xyxy) for xyxy, _ in run.results) / len(run.results)
-            ratios = {f"x {own}": run.mean / runs[own].mean for own in ours if contender in peers}
-            rows.append({"set": name, "detector": contender, "ms": run.mean, "boxes a frame": boxes} | ratios)
+            row = {"set": name, "detector": contender, "ms": run.mean, "CPU ms": run.mean_cpu, "boxes a frame": boxes}
+            rows.append(row | {f"x {own}": _speed_up(runs[own], run) for own in ours if contender in peers})
     print_table(rows)
 
 

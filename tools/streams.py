@@ -1,5 +1,8 @@
 """What a stream keeps of `detect`, and how well it tracks: python -m tools.streams"""
 
+import json
+import subprocess
+import sys
 from collections.abc import Sequence
 
 import click
@@ -10,11 +13,13 @@ import rtdet
 from rtdet.evaluation import assign, iou
 from rtdet.evaluation.matching import Array
 from tools.common import (
+    REPOSITORY,
     SETS,
     SPEED_MIN_SIZE,
     UNLABELLED,
     VGA,
     Found,
+    Set,
     detecting,
     limit_option,
     print_table,
@@ -39,6 +44,17 @@ def tracking_figures(truth: Sequence[Array], tracked: Sequence[rtdet.Detections]
     names["num_false_positives"] = "false"
     figures = motmetrics.metrics.create().compute(accumulator, metrics=list(names))
     return {title: figures[name].item() for name, title in names.items()}
+
+
+def printed_by_run(data: Set) -> list[Found]:
+    """What the real command prints for a clip, at the default threshold."""
+    command = [sys.executable, "-m", "rtdet", "run", data.path, "--model", data.model, "--headless"]
+    output = subprocess.check_output([*command, "--min-size", str(data.min_size)], cwd=REPOSITORY)
+    frames = (line["detections"] for line in map(json.loads, output.splitlines()) if line["type"] == "frame")
+    return [
+        (np.reshape([each["xyxy"] for each in found], (-1, 4)), np.array([each["confidence"] for each in found]))
+        for found in frames
+    ]
 
 
 @click.command()
@@ -67,6 +83,10 @@ def main(limit: int | None) -> None:
     runs = take_turns(contenders, pets.frames(limit=limit))
     aps = {f"{way} AP": pets.curve(runs[way].results, limit).ap for way in ("detect", "stream")}
     print_table([{"clip": "pets09-s2l1"} | aps | tracking_figures(pets.tracks(limit), tracked)])
+
+    printed = printed_by_run(pets)
+    ap = pets.curve(printed[:limit], limit).ap
+    print_table([{"rtdet run on": "pets09-s2l1", "frames": len(printed), "AP at the default threshold": ap}])
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 import json
 import tempfile
 from collections.abc import Sequence
+from itertools import product
 from pathlib import Path
 
 import click
@@ -10,6 +11,7 @@ import cv2
 
 from rtdet.datasets import Picture, load
 from rtdet.stills import read_picture
+from tools.build_models import SOURCES
 from tools.common import DATA, cost_of_command, evenly_spaced, print_table
 
 _LARGE_PIXELS = 12e6
@@ -35,20 +37,30 @@ def _write_set(pictures: Sequence[Picture], folder: Path, large: bool) -> Path:
     return path
 
 
+def _cost(folder: str, *arguments: object) -> dict[str, float]:
+    cost = cost_of_command("train", *arguments, "-o", Path(folder, "model.npz"), "--overwrite")
+    return {"CPU s": cost.cpu_s, "wall s": cost.wall_s, "peak MB": cost.peak_mb}
+
+
+def _recipe_arguments(name: str) -> list[object]:
+    sources = SOURCES[name]
+    negatives = [f"--negatives={DATA / each}" for each in sources.backgrounds]
+    return [DATA / sources.objects, *negatives, "--config", name, *(["--partial"] if sources.partial else [])]
+
+
 @click.command()
 @click.option("--pictures", "counts", multiple=True, default=[50, 500], show_default=True, help="Repeatable.")
 @click.option("--size", "sizes", multiple=True, default=["own", "12MP"], type=click.Choice(["own", "12MP"]))
-def main(counts: list[int], sizes: list[str]) -> None:
+@click.option("--recipe", "recipes", multiple=True, type=click.Choice(list(SOURCES)), help="A bundled one instead.")
+def main(counts: list[int], sizes: list[str], recipes: list[str]) -> None:
     """The whole command with default settings, report included, on wider-faces training photos."""
-    pictures, rows = load(DATA / "wider-faces/train.json").pictures, []
-    with tempfile.TemporaryDirectory() as name:
-        for size in sizes:
-            for count in counts:
-                taken = evenly_spaced(pictures, count)
-                data = _write_set(taken, Path(name), size == "12MP")
-                cost = cost_of_command("train", data, "-o", Path(name, "model.npz"), "--overwrite")
-                row = {"pictures": len(taken), "size": size, "boxes": sum(len(picture.boxes) for picture in taken)}
-                rows.append(row | {"CPU s": cost.cpu_s, "wall s": cost.wall_s, "peak MB": cost.peak_mb})
+    with tempfile.TemporaryDirectory() as folder:
+        rows = [{"recipe": name} | _cost(folder, *_recipe_arguments(name)) for name in recipes]
+        for size, count in () if recipes else product(sizes, counts):
+            taken = evenly_spaced(load(DATA / "wider-faces/train.json").pictures, count)
+            row = {"pictures": len(taken), "size": size, "boxes": sum(len(picture.boxes) for picture in taken)}
+            row |= _cost(folder, _write_set(taken, Path(folder), size == "12MP"))
+            rows.append(row | {"CPU s a picture": row["CPU s"] / len(taken)})
     print_table(rows)
 
 
