@@ -40,7 +40,10 @@ class Recording(QueuedOutput[tuple[Frame, Detections]]):
         self.put((frame, found))
 
     def write(self, items: list[tuple[Frame, Detections]]) -> None:
-        for frame, found in items:
+        for number, (frame, found) in enumerate(items):
+            if number and self.status.stopping and self.status.source.live:  # no time for a backlog
+                self.health.dropped += len(items) - number
+                break
             self._destination.check_room()
             image = annotated(frame, found)
             if self._tick < 0:

@@ -18,7 +18,8 @@ from rtdet.video.frame import STALL_SECONDS, Frame, Image, Mode, Source
 log = logging.getLogger("rtdet")
 
 _IS_LINUX = sys.platform == "linux"
-_GIVES_LUMA = {"MJPG", "YUYV"} if _IS_LINUX else set()
+_CODINGS = "MJPG", "YUYV"
+"""Both give luma without making colour. MJPG comes first, as USB 2 is too slow for raw HD."""
 
 
 class Camera(Source):
@@ -66,15 +67,22 @@ class Camera(Source):
 
     def _set_mode(self, capture: cv2.VideoCapture) -> str:
         """Returns the pixel coding that was granted. A driver says yes to any request, then grants what it likes."""
-        capture.set(cv2.CAP_PROP_FOURCC, cv2.VideoWriter.fourcc(*"MJPG"))  # USB 2 is too slow for raw HD
+        for coding in _CODINGS:
+            capture.set(cv2.CAP_PROP_FOURCC, cv2.VideoWriter.fourcc(*coding))
+            if _coding_of(capture) == coding:
+                break
         if self._mode.size:
             capture.set(cv2.CAP_PROP_FRAME_WIDTH, self._mode.size[0])
             capture.set(cv2.CAP_PROP_FRAME_HEIGHT, self._mode.size[1])
         if self._mode.fps:
             capture.set(cv2.CAP_PROP_FPS, self._mode.fps)
         self.fps = max(0.0, capture.get(cv2.CAP_PROP_FPS)) or None
-        coding = (int(capture.get(cv2.CAP_PROP_FOURCC)) & 0xFFFFFFFF).to_bytes(4, "little").decode("latin-1")
-        return coding if coding in _GIVES_LUMA and capture.set(cv2.CAP_PROP_CONVERT_RGB, 0) else "BGR"
+        coding = _coding_of(capture)
+        return coding if _IS_LINUX and coding in _CODINGS and capture.set(cv2.CAP_PROP_CONVERT_RGB, 0) else "BGR"
+
+
+def _coding_of(capture: cv2.VideoCapture) -> str:
+    return (int(capture.get(cv2.CAP_PROP_FOURCC)) & 0xFFFFFFFF).to_bytes(4, "little").decode("latin-1")
 
 
 def unpack(data: Any, coding: str, *, colour: bool) -> Image | None:
