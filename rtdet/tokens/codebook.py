@@ -1,11 +1,12 @@
 """The Gaussian codebook of token poses (primal-sketch paper, 3.1 and 3.2)."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
 from rtdet.tokens.lines import BLOB, EDGE, Tokens
+from rtdet.tokens.records import picked
 
 DENSITY_BINS = 48
 LOG_SIZE_RANGE = 6.0
@@ -37,7 +38,7 @@ class Codebook:
         return len(self.kind)
 
     def __getitem__(self, which: slice | NDArray[np.intp]) -> "Codebook":
-        return Codebook(*(getattr(self, field.name)[which] for field in fields(self)))
+        return picked(self, which)
 
     @property
     def period(self) -> NDArray[np.float32]:

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from rtdet.errors import RtdetError
 from rtdet.kernels import _papers
+from rtdet.tokens.records import picked
 
 EDGE, RIDGE, BLOB = 0, 1, 2
 KIND_NAMES = ("edge", "ridge", "blob")
@@ -41,7 +42,7 @@ class Tokens:
         return len(self.kind)
 
     def __getitem__(self, which: NDArray[np.bool_] | NDArray[np.intp]) -> "Tokens":
-        return Tokens(self.kind[which], self.polarity[which], self.pose[which], self.saliency[which])
+        return picked(self, which)
 
 
 def scale_space(grey: NDArray[np.uint8], sigmas: NDArray[np.float32]) -> NDArray[np.float32]:

@@ -1,7 +1,7 @@
 """Learning the codebook: k-means, EM, a background density and selection by F-measure (paper, 3.1 and 3.2)."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import fields, replace
+from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +18,7 @@ from rtdet.tokens.codebook import (
     wrap,
 )
 from rtdet.tokens.lines import BLOB, EDGE, RIDGE, Tokens, line_tokens
+from rtdet.tokens.records import joined
 
 CLUSTERS_PER_KIND = 60
 MOST_CLUSTERED = 4000
@@ -46,16 +47,14 @@ def codebook_from_tokens(
     patch_area: float,
     size: int,
     seed: int,
-    *,
-    signed_edges: bool = True,
 ) -> Codebook:
-    """As `learn_codebook`, from each patch's tokens. Without `signed_edges` an edge's bright side is ignored."""
+    """As `learn_codebook`, from each patch's tokens."""
     patches = [*objects, *backgrounds]
-    tokens = Tokens(*_joined(Tokens, patches))
+    tokens = joined(patches)
     owner = np.repeat(np.arange(len(patches)), [len(patch) for patch in patches])
     random = np.random.default_rng(seed)
     books = []
-    for kind, polarity in ((EDGE, int(signed_edges)), (RIDGE, 1), (RIDGE, -1), (BLOB, 1), (BLOB, -1)):
+    for kind, polarity in ((EDGE, 1), (RIDGE, 1), (RIDGE, -1), (BLOB, 1), (BLOB, -1)):
         members = of_type(tokens, kind, polarity)
         states, period = to_states(tokens.pose[members]), float(angle_period(kind, polarity))
         on_object = random.permutation(states[owner[members] < len(objects)])[:MOST_CLUSTERED]
@@ -68,12 +67,8 @@ def codebook_from_tokens(
             *types, mean, spread, blank, blank, blank, blank + len(states) / len(patches) / patch_area, density
         )
         books.append(_rate(book, tokens[members], owner[members], len(objects)))
-    book = Codebook(*_joined(Codebook, books))
+    book = joined(books)
     return book[np.argsort(-book.f_measure, kind="stable")[: min(size, np.count_nonzero(book.f_measure))]]
-
-
-def _joined(record: type, records: Iterable[object]) -> list[NDArray]:
-    return [np.concatenate([getattr(each, field.name) for each in records]) for field in fields(record)]
 
 
 def _cluster(

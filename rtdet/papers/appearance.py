@@ -1,0 +1,68 @@
+"""The k-fan appearance model: how likely each label of oriented edges is at each cell of a part."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rtdet.kernels import _papers
+from rtdet.tokens.lines import scale_space
+
+CELL = 3
+INSET = 2
+"""The first cell starts so many pixels into a view."""
+PLANES, LABELS = 2, 16
+"""A label is a set of four directions: in plane p, bit d stands for a gradient at (4 p + d) * 45 degrees."""
+LEAST_SLOPE = 4.0
+"""Of an edge, in grey levels a pixel."""
+LARGEST_PART = 16
+EVIDENCE = 0.5
+"""What a cell counts for. Neighbours lie on the same edges, and so are not independent."""
+
+_SIGMA = np.ones(1, np.float32)
+_LEVELS, _LEVELS_A_NAT = 64, 9
+_SPARE = 32
+
+
+def edge_labels(grey: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    """Planes x rows x columns of labels. Edges are dilated by a cell, so that a slight bend does not lose them."""
+    directions = np.zeros([(side - 2 * INSET) // CELL for side in grey.shape], np.uint8)
+    _papers.label_edges(scale_space(grey, _SIGMA)[0], LEAST_SLOPE, CELL, directions)
+    directions[:-1] |= directions[1:]
+    directions[:, :-1] |= directions[:, 1:]
+    return np.stack([directions & 15, directions >> 4])
+
+
+@dataclass(frozen=True, eq=False)
+class Appearance:
+    templates: NDArray[np.float32]
+    """Parts x planes x side x side x LABELS: probabilities."""
+    background: NDArray[np.float32]
+    """Textures x planes x LABELS: rates in background as a whole, then in each of its kinds (blank, striped, busy)."""
+
+    @property
+    def side(self) -> int:
+        return self.templates.shape[2]
+
+    @cached_property
+    def _tables(self) -> NDArray[np.uint8]:
+        textures = np.broadcast_to(self.background[:, :, None, None], (len(self.background), *self.templates.shape[1:]))
+        ratios = np.log(np.concatenate([self.templates, textures[1:]]) / textures[0])
+        return np.ascontiguousarray(np.clip(np.rint(ratios * _LEVELS_A_NAT) + _LEVELS // 2, 0, _LEVELS - 1), np.uint8)
+
+    def scores(self, labels: NDArray[np.uint8]) -> NDArray[np.float32]:
+        """Parts x rows x columns: the log likelihood ratio of each part with its top left cell there.
+
+        Background is the texture that fits that square best; against one rate, any horizon would be a wing.
+        """
+        planes, rows, cols = labels.shape
+        padded = np.zeros((planes, rows, cols + _SPARE), np.uint8)
+        padded[..., :cols] = labels
+        totals = np.empty((len(self._tables), rows - self.side + 1, cols - self.side + 1), np.float32)
+        for table, total in zip(self._tables, totals, strict=True):
+            _papers.match_template(padded, table, total)
+        parts, textures = totals[: len(self.templates)], totals[len(self.templates) :]
+        parts -= textures.max(0, initial=planes * self.side**2 * (_LEVELS // 2))
+        parts *= EVIDENCE / _LEVELS_A_NAT
+        return parts

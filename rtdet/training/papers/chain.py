@@ -1,0 +1,131 @@
+"""Learning the primal-sketch paper's chain."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.ndimage import gaussian_filter1d
+
+from rtdet.errors import RtdetError
+from rtdet.papers.chain import STAGES, STRENGTH_BINS, Chain, Judge, strength_bins, vote
+from rtdet.papers.topdown import Parts, Sampler
+from rtdet.papers.voting import Hypotheses, match_tokens
+from rtdet.tokens.codebook import Codebook
+from rtdet.tokens.lines import line_tokens
+from rtdet.tokens.records import joined, picked
+from rtdet.tokens.templates import prefix_sums
+from rtdet.training.codebook import codebook_from_tokens
+from rtdet.training.papers.calibration import log_odds_weights
+from rtdet.training.papers.recipes import ChainRecipe
+from rtdet.training.papers.samples import Examples, Scene, no_background
+from rtdet.training.papers.tree import fit_tree, spanning_tree
+
+MARGIN = 6
+"""Pixels round an object's window, in which the vote may place it."""
+FOLDS = 4
+BANDWIDTH = 2.0
+"""Of the kernel density estimates of the parts' strengths, in bins."""
+
+
+@dataclass(frozen=True, eq=False)
+class _Sighting:
+    """Hypotheses in one picture that are all objects or all background."""
+
+    grey: NDArray[np.uint8]
+    hypotheses: Hypotheses
+    scores: NDArray[np.float32]
+
+
+def learn_chain(
+    examples: Examples, recipe: ChainRecipe, random: np.random.Generator, advance: Callable[[], object]
+) -> Chain:
+    window, scenes = examples.window, examples.backgrounds(random)
+    patches = examples.objects(MARGIN, scenes, random)
+    book = _codebook(patches, scenes, recipe.entries, random)
+    advance()
+
+    objects = [_on_object(book, patch, window) for patch in patches]
+    others = [_in_background(book, scene, window, recipe.hypotheses) for scene in scenes]
+    sightings = [each for each in objects + others if len(each.scores)]
+    counts = [len(each.scores) for each in sightings]
+    is_object = np.arange(sum(counts)) < sum(len(each.scores) for each in objects)
+    if is_object.all():
+        raise no_background()
+    advance()
+
+    def look_down(sampler: Sampler) -> Parts:
+        return joined([sampler.look_down(prefix_sums(each.grey), each.hypotheses) for each in sightings])
+
+    parts = look_down(Sampler(book, None, recipe.step, recipe.particles))
+    judge = _judge(book, parts, is_object)
+    guide, guided = judge.objects, recipe.proposals == "tree"
+    if guided:
+        parts = look_down(Sampler(book, guide, recipe.step, recipe.particles))
+        judge = _judge(book, parts, is_object)
+    advance()
+
+    # A judge flatters the samples that it learnt from, so each is scored by one that has not seen its picture.
+    scores = np.pad(np.concatenate([each.scores for each in sightings]), ((0, 0), (0, 2)))
+    folds = np.repeat(np.arange(len(counts)) % FOLDS, counts)
+    for own in folds == np.unique(folds)[:, None]:
+        scores[own, 2:] = _judge(book, picked(parts, ~own), is_object[~own]).scores(picked(parts, own))
+    settings = recipe.step, recipe.particles, recipe.hypotheses, guided, recipe.stage
+    return Chain(window, book, judge, guide, _calibration(scores, is_object), *settings)
+
+
+def _codebook(
+    patches: list[NDArray[np.uint8]], scenes: list[Scene], size: int, random: np.random.Generator
+) -> Codebook:
+    """Its places are measured from the window's corner."""
+    rows, cols = patches[0].shape
+    others = []
+    for scene in scenes:
+        if (room := np.subtract(scene.grey.shape[::-1], (cols, rows))).min() >= 0:
+            corners = random.integers(0, room + 1, (1 + len(patches) // len(scenes), 2))
+            clear = scene.is_background(np.hstack([corners, corners + np.array([cols, rows])]).astype(np.float32))
+            others += [scene.grey[y : y + rows, x : x + cols] for x, y in corners[clear]]
+    objects, backgrounds = ([line_tokens(patch) for patch in group] for group in (patches, others))
+    book = codebook_from_tokens(objects, backgrounds, rows * cols, size, int(random.integers(2**31)))
+    if not len(book):
+        raise RtdetError("the objects show no edges, ridges or blobs; check the boxes, or use sharper pictures")
+    book.mean[:, :2] -= MARGIN
+    return book
+
+
+def _on_object(book: Codebook, patch: NDArray[np.uint8], window: NDArray[np.float32]) -> _Sighting:
+    voted = vote(book, match_tokens(book, line_tokens(patch)), patch.shape, window, 1)
+    return _Sighting(patch, picked(voted.hypotheses, slice(1)), voted.scores[:1])
+
+
+def _in_background(book: Codebook, scene: Scene, window: NDArray[np.float32], density: int) -> _Sighting:
+    voted = vote(book, match_tokens(book, line_tokens(scene.grey)), scene.grey.shape, window, density)
+    clear = scene.is_background(np.hstack([voted.hypotheses.places, voted.hypotheses.places + window]))
+    return _Sighting(scene.grey, picked(voted.hypotheses, clear), voted.scores[clear])
+
+
+def _judge(book: Codebook, parts: Parts, is_object: NDArray[np.bool_]) -> Judge:
+    objects, others = picked(parts, is_object), picked(parts, ~is_object)
+    pooled = (_strength_density(objects) + _strength_density(others)) / 2
+    # Both densities are drawn towards their mean, so that a rare strength says little.
+    own, other = (_strength_density(each) + 0.1 * pooled + 1e-3 for each in (objects, others))
+    parent = spanning_tree(objects.states, objects.seen, book.spread)
+    trees = (fit_tree(parent, each.states, each.seen, book.spread) for each in (objects, others))
+    return Judge(np.log(own / other).astype(np.float32), *trees)
+
+
+def _strength_density(parts: Parts) -> NDArray[np.float64]:
+    counts = np.zeros((parts.matched.shape[1], 2, STRENGTH_BINS))
+    np.add.at(counts, (np.arange(len(counts)), parts.matched.astype(np.intp), strength_bins(parts.strength)), 1)
+    return gaussian_filter1d(counts, BANDWIDTH) / max(1, len(parts.matched))
+
+
+def _calibration(scores: NDArray[np.float32], is_object: NDArray[np.bool_]) -> NDArray[np.float32]:
+    """Each stage alone; then TD and GM, made commensurate as log odds and added."""
+    weights = np.zeros((len(STAGES), 5), np.float32)
+    for stage, column in enumerate(scores.T):
+        weights[stage, [stage, 4]] = log_odds_weights(column, is_object)
+    both = weights[2, :4] + weights[3, :4]
+    slope, weights[4, 4] = log_odds_weights(scores @ both, is_object)
+    weights[4, :4] = slope * both
+    return weights
