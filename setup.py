@@ -13,6 +13,8 @@ IS_X86 = os.environ.get("RTDET_MACHINE", platform.machine()).lower() in {"x86_64
 
 # Python's own flags may stop at -O2, which vectorises little. Fused multiply-adds would round differently on ARM.
 FLAGS = ["-O3", "-g0", "-ffp-contract=off", "-fno-math-errno", "-fno-strict-aliasing"]
+# When GCC 12 vectorises straight-line code it drops the rounding in (double)(float)x, so the builds would disagree.
+FLAGS += ["-fno-tree-slp-vectorize"]
 SANITIZERS = ["-fsanitize=address"] if CHECKED else []
 
 
