@@ -4,7 +4,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 KERNELS := $(VENV)/.kernels
 
-.PHONY: demo run test lint models clean
+.PHONY: demo run test lint develop models clean
 
 demo: $(KERNELS)
 	$(BIN)/rtdet demo $(ARGS)
@@ -18,12 +18,15 @@ test: $(KERNELS) $(VENV)/.extra-test
 
 # cython-lint looks for pycodestyle on PATH.
 lint: export PATH := $(abspath $(BIN)):$(PATH)
-lint: $(KERNELS) $(VENV)/.extra-test $(VENV)/.extra-lint
+lint: develop
 	$(BIN)/ruff check .
 	$(BIN)/mypy
 	$(BIN)/cython-lint $(wildcard cython_src/*.pyx cython_src/*.pxi cython_src/*.pxd)
 	$(BIN)/python -m mypy.stubtest rtdet.kernels --mypy-config-file pyproject.toml \
 		--allowlist .ci/stubtest-allowlist --ignore-unused-allowlist
+
+# Only the set-up for test and lint.
+develop: $(KERNELS) $(VENV)/.extra-test $(VENV)/.extra-lint
 
 # Retrains the bundled models from the data sets in ../shared/data.
 models: $(KERNELS) $(VENV)/.extra-train
