@@ -3,14 +3,16 @@
 cdef enum:
     PART_FLOATS = 3 * MOST_PARTS
 
+cdef float SCREEN_SHARE = 0.5  # of the score that the floors apply to
+
 
 cdef struct Stages:
     Voter voter
     Grid patch
     Particles particles[MOST_EFFORTS]
-    Ferns topdown, detail, mirrored_detail
+    Linear detail, refine
     Fan fan
-    Regressor refine
+    float detail_floor, topdown_floor
     const float* fusion  # weights of vote, screen, topdown, detail and fan, then a bias
     float second_look  # the least score that earns one
 
@@ -19,7 +21,6 @@ cdef struct Bench:
     # One thread's scratch.
     Patch patch
     uint64_t* sums
-    uint8_t* evidence
 
 
 cdef struct Spent:
@@ -34,43 +35,39 @@ cdef inline void charge(Spent* spent, double* stage) noexcept nogil:
 
 
 cdef class Cascade(Arena):
-    """A model's arrays as the kernels want them. rtdet.models.cells checks them first; nothing here does."""
+    """A model's arrays, with mirror images, as the kernels want them. rtdet.models.cells checks them; this does not."""
 
     cdef Stages stages
 
-    def __init__(self, arrays, efforts, mirrored_tests):
+    def __init__(self, arrays, efforts):
         cdef Stages* stages = &self.stages
         cdef Voter* voter = &stages.voter
+        cdef Particles* particles = stages.particles
         voter.window, stages.patch = make_grid(arrays["window"]), make_grid(arrays["patch"])
         load_filters(self, &voter.patterns, arrays["vote_roots"])
-        voter.scale, voter.floor = arrays["vote_scale"], arrays["vote_floor"]
+        voter.scale, voter.floor, voter.screen_floor = arrays["vote_scale"], arrays["vote_floor"], arrays["screen_floor"]
         voter.bias = <int32_t*>self.copy(np.rint(arrays["vote_bias"][::2] / voter.scale).clip(-1e8, 1e8), np.int32)
-        self.load_named_ferns(&voter.screen, arrays, "screen", arrays["screen_tests"])
-        self.load_named_ferns(&stages.topdown, arrays, "topdown", arrays["topdown_tests"])
-        self.load_named_ferns(&stages.detail, arrays, "detail", arrays["detail_tests"])
-        self.load_named_ferns(&stages.mirrored_detail, arrays, "detail", mirrored_tests)
-        load_regressor(self, &voter.aim, arrays["aim_weights"], arrays["aim_scale"], arrays["aim_bias"])
-        load_regressor(self, &stages.refine, arrays["refine_weights"], arrays["refine_scale"], arrays["refine_bias"])
-        for effort, (step, each) in enumerate(efforts):
-            load_particles(
-                self, &stages.particles[<Py_ssize_t>effort], &stages.patch, arrays["entry_kinds"],
-                arrays["entry_particles"], step, each,
+        load_linear(self, &voter.screen, arrays["screen_roots"], arrays["screen_scale"], arrays["screen_bias"])
+        load_linear(self, &voter.aim, arrays["aim_weights"], arrays["aim_scale"], arrays["aim_bias"])
+        load_linear(self, &stages.detail, arrays["detail_roots"], arrays["detail_scale"], arrays["detail_bias"])
+        load_linear(self, &stages.refine, arrays["refine_weights"], arrays["refine_scale"], arrays["refine_bias"])
+        for (step, count), weights, bias in zip(efforts, arrays["particle_weights"], arrays["particle_bias"]):
+            trace_particles(
+                self, particles, &stages.patch, arrays["particle_kinds"][:count], arrays["particle_poses"], step
             )
+            particles.weights, particles.bias = <const float*>self.copy(weights, np.float32), bias
+            particles += 1
         load_fan(
             self, &stages.fan, arrays["fan_roots"], arrays["fan_parts"], arrays["fan_anchors"], arrays["fan_springs"],
             arrays["fan_bias"], arrays["fan_scale"], stages.patch.cols,
         )
-        stages.fusion = <const float*>self.copy(arrays["fusion"], np.float32)
-        stages.second_look = arrays["second_look"]
-
-    cdef int load_named_ferns(self, Ferns* ferns, arrays, name, tests) except -1:
-        load_ferns(self, ferns, tests, arrays[name + "_tables"], arrays[name + "_floors"], arrays[name + "_scale"])
+        stages.detail_floor, stages.topdown_floor = arrays["detail_floor"], arrays["topdown_floor"]
+        stages.fusion, stages.second_look = <const float*>self.copy(arrays["fusion"], np.float32), arrays["second_look"]
 
 
 cdef int allocate_bench(Arena arena, Bench* bench, Py_ssize_t rows, Py_ssize_t cols) except -1:
     allocate_patch(arena, &bench.patch, rows, cols)
     bench.sums = <uint64_t*>arena.take(8 * (pixels_for(rows) + 1) * pixels_for(cols))
-    bench.evidence = <uint8_t*>arena.take(TAIL)
 
 
 cdef inline float fuse(const Stages* stages, const Hypothesis* item) noexcept nogil:
@@ -97,8 +94,16 @@ cdef float place_parts(const Stages* stages, uint8_t* cells, Box* box, float* pa
         parts[3 * part + 1] = y + placement.parts[part][0] * cell_height
         parts[3 * part + 2] = placement.parts[part][2]
     note_shifts(fan, &placement, cells + grid_bytes(grid))
-    box[0] = regress(&stages.refine, cells, box)
+    box[0] = regress(&stages.refine, <Py_ssize_t>placement.view, cells, box)
     return placement.score
+
+
+cdef inline float look_closely(const Stages* stages, const Plane* octaves, Patch* patch, const Box* box) noexcept nogil:
+    """Sketch the patch round a box, and score it as a rigid whole."""
+    cdef Py_ssize_t view
+    draw_patch(patch, octaves, &stages.patch, box)
+    sketch_patch(patch, &stages.patch)
+    return best_view(&stages.detail, patch.cells, &view)
 
 
 cdef bint verify(
@@ -108,23 +113,22 @@ cdef bint verify(
     """Whether a hypothesis survives. If so it has its final box, score and parts."""
     cdef const Grid* grid = &stages.patch
     cdef Patch* patch = &bench.patch
-    draw_patch(patch, octaves, grid, &item.box)
-    if stages.topdown.blocks:
-        look_down(&stages.particles[effort], patch, grid, bench.sums, bench.evidence)
-        item.topdown = score_ferns(&stages.topdown, bench.evidence, item.vote + item.screen)
-    charge(spent, &spent.topdown)
-    if item.topdown == REJECTED:
-        return False
-    sketch_patch(patch, grid)
-    item.detail = score_ferns(&stages.detail, patch.cells, 0)
-    if item.detail != REJECTED:
-        item.fan = place_parts(stages, patch.cells, &item.box, parts)
-        if fuse(stages, item) >= stages.second_look:
-            # Better centred, and read in the mirror, the same ferns give a nearly independent opinion.
-            draw_patch(patch, octaves, grid, &item.box)
-            sketch_patch(patch, grid)
-            item.detail = (item.detail + score_ferns(&stages.mirrored_detail, patch.cells, -REJECTED)) / 2
-            item.fan = (item.fan + place_parts(stages, patch.cells, &item.box, parts)) / 2
-        item.score = fuse(stages, item)
+    item.detail = look_closely(stages, octaves, patch, &item.box)
     charge(spent, &spent.fan)
-    return item.detail != REJECTED
+    if SCREEN_SHARE * item.screen + item.detail < stages.detail_floor:
+        return False
+    item.topdown = look_down(&stages.particles[effort], patch, grid, bench.sums)
+    charge(spent, &spent.topdown)
+    if SCREEN_SHARE * item.screen + item.detail + item.topdown < stages.topdown_floor:
+        return False
+    item.fan = place_parts(stages, patch.cells, &item.box, parts)
+    if fuse(stages, item) >= stages.second_look:
+        # The box now sits better on the object, and the cells fall differently.
+        item.detail = (item.detail + look_closely(stages, octaves, patch, &item.box)) / 2
+        charge(spent, &spent.fan)
+        item.topdown = (item.topdown + look_down(&stages.particles[effort], patch, grid, bench.sums)) / 2
+        charge(spent, &spent.topdown)
+        item.fan = (item.fan + place_parts(stages, patch.cells, &item.box, parts)) / 2
+    item.score = fuse(stages, item)
+    charge(spent, &spent.fan)
+    return True

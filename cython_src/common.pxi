@@ -32,7 +32,7 @@ cdef extern from "vectors.h" nogil:
     Shorts larger(Shorts, Shorts)
     Shorts magnitude(Shorts)
     Floats smaller_floats(Floats, Floats)
-    Floats square_roots(Floats)
+    Floats rough_roots(Floats)  # square roots to within 4%, by halving the exponent
     Shorts shift_down(Shorts, int)  # as unsigned
     Bytes load_groups(const uint8_t*, const uint8_t*)  # 16 bytes from each; a narrow vector takes the first
     Bytes pick(Bytes, Bytes)  # by index within each 16 bytes; index 128 gives 0
@@ -49,8 +49,8 @@ cdef enum:
     CHANNELS = 24  # bytes in a cell
     STRONGEST = 63  # the largest value of a channel
     BORDER = 3  # pixels that the sketch reads beyond its cells
-    TAIL = 128  # bytes after the cells of a sample: the shifts of its parts, then zeros for ferns to compare with
-    SLACK = 128  # spare bytes after a row or buffer, so that loops need no scalar tail
+    TAIL = 32  # bytes after the cells of a sample, for the shifts of its parts
+    SLACK = 256  # spare bytes after a row or buffer, so that loops need no scalar tail
     SHORT_LANES = VECTOR_BYTES >> 1
     INT_LANES = VECTOR_BYTES >> 2
 

@@ -4,7 +4,7 @@ cdef enum:
     REACH = 2  # cells that a part may move from its anchor
     PLACES = 2 * REACH + 1  # along each side of a map of scores
     MOST_PARTS = 10
-    MOST_VIEWS = 6
+    MOST_VIEWS = 8
     STILL = 32  # the byte for a part that sits on its anchor
 
 
@@ -104,10 +104,11 @@ cdef void place(const Fan* fan, const uint8_t* cells, Placement* best) noexcept 
 
 
 cdef void note_shifts(const Fan* fan, const Placement* placement, uint8_t* tail) noexcept nogil:
-    """Write where the parts went after the sample's cells, for the box regression to read."""
-    cdef Py_ssize_t part, axis, index
-    memset(tail, STILL, 2 * fan.parts.count)
+    """Write where the parts went after the sample's cells, for the box regression. Odd views are mirror images."""
+    cdef Py_ssize_t part, view = <Py_ssize_t>placement.view
+    cdef const int16_t* anchors = fan.anchors + 2 * view * fan.parts_per_view
     for part in range(fan.parts_per_view):
-        for axis in range(2):
-            index = 2 * (<Py_ssize_t>placement.view * fan.parts_per_view + part) + axis
-            tail[index] = STILL + 15 * (<Py_ssize_t>placement.parts[part][axis] - fan.anchors[index])
+        tail[2 * part] = STILL + 15 * (<Py_ssize_t>placement.parts[part][0] - anchors[2 * part])
+        tail[2 * part + 1] = STILL + (-15 if view & 1 else 15) * (
+            <Py_ssize_t>placement.parts[part][1] - anchors[2 * part + 1]
+        )

@@ -1,4 +1,4 @@
-# Linear filters on cells: vote patterns, fan parts and box regression.
+# Linear filters that slide over cells: vote patterns and fan parts.
 
 cdef enum:
     HEAVIEST = 31  # the largest weight of a filter
@@ -64,44 +64,3 @@ cdef inline void correlate_four(
     store_totals(out, totals[0], totals[1], totals[2], totals[3])
     if paired:
         store_totals(out + 4, totals[4], totals[5], totals[6], totals[7])
-
-
-cdef struct Regressor:
-    # The shift of a box's centre as a share of its size, and the growth of its sides.
-    const int8_t* weights  # 4 rows of `length`
-    const float* scale
-    const float* bias
-    Py_ssize_t length
-
-
-cdef int load_regressor(Arena arena, Regressor* regressor, weights, scale, bias) except -1:
-    regressor.length = round_up(weights.shape[1], VECTOR_BYTES)
-    padded = np.zeros((4, regressor.length), np.int8)
-    padded[:, :weights.shape[1]] = weights
-    regressor.weights = <const int8_t*>arena.copy(padded, np.int8)
-    regressor.scale = <const float*>arena.copy(scale, np.float32)
-    regressor.bias = <const float*>arena.copy(bias, np.float32)
-
-
-cdef Box regress(const Regressor* regressor, const uint8_t* evidence, const Box* box) noexcept nogil:
-    cdef Py_ssize_t side, at = 0
-    cdef float width = box.right - box.left, height = box.bottom - box.top
-    cdef Ints totals[4]
-    cdef int32_t sums[4]
-    cdef float move[4]
-    for side in range(4):
-        totals[side] = all_ints(0)
-    while at < regressor.length:
-        for side in range(4):
-            totals[side] = add_pairs(totals[side], add_products(
-                all_shorts(0), load_bytes(evidence + at), load_bytes(regressor.weights + side * regressor.length + at)
-            ))
-        at += VECTOR_BYTES
-    store_totals(sums, totals[0], totals[1], totals[2], totals[3])
-    for side in range(4):
-        move[side] = min(0.6, max(-0.6, sums[side] * regressor.scale[side] + regressor.bias[side]))
-    # (2 + m) / (2 - m) is close to exp(m), and rounds alike on every system.
-    return box_around(
-        box.left + width * (0.5 + move[0]), box.top + height * (0.5 + move[1]),
-        width * (2 + move[2]) / (2 - move[2]), height * (2 + move[3]) / (2 - move[3]),
-    )

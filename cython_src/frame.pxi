@@ -62,59 +62,15 @@ cdef class Sampler(Arena):
                 memcpy(&out[index, 0], self.bench.patch.cells, out.shape[1])
         return result
 
-    def particle_fits(self, Pyramid pyramid, const float[:, ::1] boxes, Cascade cascade, Py_ssize_t effort):
-        """Stage 4's evidence for each box. The cascade's patch must be this grid."""
-        result = np.empty((boxes.shape[0], TAIL), np.uint8)
-        cdef uint8_t[:, ::1] out = result
+    def particle_fits(self, Pyramid pyramid, const float[:, ::1] boxes, kinds, poses, int step):
+        """A row for each box: the fit of each particle."""
+        cdef Arena arena = Arena()
+        cdef Particles particles
         cdef Py_ssize_t index
-        for index in range(boxes.shape[0]):
+        trace_particles(arena, &particles, &self.grid, kinds, poses, step)
+        result = np.empty((boxes.shape[0], particles.count), np.float32)
+        cdef float[:, ::1] out = result
+        for index in range(boxes.shape[0] if particles.count else 0):
             draw_patch(&self.bench.patch, pyramid.octaves, &self.grid, <const Box*>&boxes[index, 0])
-            look_down(&cascade.stages.particles[effort], &self.bench.patch, &self.grid, self.bench.sums, &out[index, 0])
+            fit_particles(&particles, &self.bench.patch, &self.grid, self.bench.sums, &out[index, 0])
         return result
-
-
-def place_fan(uint8_t[:, ::1] samples, const int64_t[::1] rows, Py_ssize_t grid_cols, roots, parts, anchors, springs,
-              bias, float scale, bint note=False):
-    """For each chosen sample: score, view, the root's row and column, then row, column and score of each part.
-
-    With `note`, the parts' shifts are written to the samples' tails.
-    """
-    cdef Arena arena = Arena()
-    cdef Fan fan
-    cdef Py_ssize_t index
-    cdef uint8_t* sample
-    load_fan(arena, &fan, roots, parts, anchors, springs, bias, scale, grid_cols)
-    result = np.zeros((rows.shape[0], sizeof(Placement) // sizeof(float)), np.float32)
-    cdef float[:, ::1] out = result
-    with nogil:
-        for index in range(rows.shape[0]):
-            sample = &samples[rows[index], 0]
-            place(&fan, sample, <Placement*>&out[index, 0])
-            if note:
-                note_shifts(&fan, <Placement*>&out[index, 0], sample + samples.shape[1] - TAIL)
-    return result[:, :4 + 3 * fan.parts_per_view]
-
-
-def correlate(cells, weights):
-    """Each filter (count x rows x cols x CHANNELS, within +-31) at each place in a grid of cells (within 0..63)."""
-    cdef Arena arena = Arena()
-    cdef Filters filters
-    load_filters(arena, &filters, weights)
-    cdef Py_ssize_t index, y, x, grid_cols = cells.shape[1]
-    cdef Py_ssize_t rows = max(0, cells.shape[0] - filters.rows + 1), cols = max(0, grid_cols - filters.cols + 1)
-    cdef const uint8_t* grid = <const uint8_t*>arena.copy(cells, np.uint8)
-    cdef const uint8_t* at
-    cdef int32_t* layout = <int32_t*>arena.take(4 * filters.vectors)
-    result = np.empty((filters.count, rows, round_up(cols, 4)), np.int32)
-    cdef int32_t[:, :, ::1] out = result
-    with nogil:
-        lay_filters(&filters, grid_cols, layout)
-        for index in range(filters.count):
-            for y in range(rows):
-                for x in range((cols + 3) // 4):
-                    at = grid + (y * grid_cols + 4 * x) * CHANNELS
-                    correlate_four(
-                        &filters, index, False, layout, at, at + CHANNELS, at + 2 * CHANNELS, at + 3 * CHANNELS,
-                        &out[index, y, 4 * x],
-                    )
-    return result[:, :, :cols]

@@ -8,6 +8,11 @@ cdef enum:
 cdef float SAME_HYPOTHESIS = 0.6
 
 
+def knob(same):
+    global SAME_HYPOTHESIS
+    SAME_HYPOTHESIS = same
+
+
 cdef struct Level:
     # A row of rtdet.detector.geometry's table.
     double step, left, top, rows, cols, models
@@ -78,6 +83,7 @@ cdef class Search(Arena):
             worker.cells = <uint8_t*>worker.take(rows * cols * CHANNELS)
             worker.ballot.layout = <int32_t*>worker.take(8 * patch_rows * patch_cols)
             worker.ballot.votes = <int32_t*>worker.take(4 * max(cols, patch_cols))
+            worker.ballot.peaks = <int32_t*>worker.take(4 * max(cols, patch_cols))
             worker.ballot.sample = <uint8_t*>worker.take(patch_rows * patch_cols * CHANNELS + TAIL)
 
     def start(self):
@@ -189,7 +195,7 @@ cdef class Search(Arena):
         )
         take_window(voter, &field, SEED_REACH, SEED_REACH, worker.ballot.sample, &item)
         item.vote = worker.ballot.votes[0] * voter.scale
-        item.screen = score_ferns(&voter.screen, worker.ballot.sample, -REJECTED)
+        item.screen = best_view(&voter.screen, worker.ballot.sample, &index)
         item.box, item.model, item.score = box[0], model, (1 if best >= 0 else 2) * SEED_RANK + urgency
         append(found, &item)
 

@@ -193,7 +193,7 @@ cdef void pool_row(const Sketcher* sketcher, Py_ssize_t row) noexcept nogil:
 
 
 cdef inline Ints strength(const float* pooled, Floats gain) noexcept nogil:
-    return to_ints(smaller_floats(square_roots(load_floats(pooled) * gain), all_floats(STRONGEST)))
+    return to_ints(smaller_floats(rough_roots(load_floats(pooled) * gain), all_floats(STRONGEST)))
 
 
 cdef void normalise_row(const Sketcher* sketcher, Py_ssize_t row, uint8_t* cells) noexcept nogil:
@@ -225,7 +225,7 @@ cdef void normalise_row(const Sketcher* sketcher, Py_ssize_t row, uint8_t* cells
                 strength(four, gain) | strength(four + span, gain) << 8 | strength(four + 2 * span, gain) << 16
                 | strength(four + 3 * span, all_floats(0.125) if word == BRIGHTNESS // 4 else gain) << 24,
             )
-        for lane in range(min(<Py_ssize_t>INT_LANES, cols - x)):
+        for lane in range(INT_LANES):
             for word in range(WORDS):
                 out[(x + lane) * WORDS + word] = words[word][lane]
         x += INT_LANES

@@ -38,6 +38,7 @@ OP Shorts all_shorts(int16_t x) { return (Shorts){0} + x; }
 OP Ints all_ints(int32_t x) { return (Ints){0} + x; }
 OP Floats all_floats(float x) { return (Floats){0} + x; }
 OP Shorts shift_down(Shorts v, int bits) { return (Shorts)((Unsigned)v >> bits); }
+OP Floats rough_roots(Floats v) { return (Floats)(((Ints)v >> 1) + 0x1fbb4000); }
 OP Floats to_floats(Ints v) { return __builtin_convertvector(v, Floats); }
 OP Ints to_ints(Floats v) { return __builtin_convertvector(v, Ints); }
 
@@ -47,7 +48,6 @@ OP Shorts smaller(Shorts a, Shorts b) { return (Shorts)X86(min_epi16)((Native)a,
 OP Shorts larger(Shorts a, Shorts b) { return (Shorts)X86(max_epi16)((Native)a, (Native)b); }
 OP Shorts magnitude(Shorts a) { return (Shorts)X86(abs_epi16)((Native)a); }
 OP Floats smaller_floats(Floats a, Floats b) { return X86(min_ps)(a, b); }
-OP Floats square_roots(Floats v) { return X86(sqrt_ps)(v); }
 OP Bytes pick(Bytes v, Bytes index) { return (Bytes)X86(shuffle_epi8)((Native)v, (Native)index); }
 OP Shorts weigh_bytes(Bytes v, Bytes w) { return (Shorts)X86(maddubs_epi16)((Native)v, (Native)w); }
 OP Ints weigh_shorts(Shorts v, Shorts w) { return (Ints)X86(madd_epi16)((Native)v, (Native)w); }
@@ -67,7 +67,6 @@ OP Shorts smaller(Shorts a, Shorts b) { return (Shorts)vminq_s16((int16x8_t)a, (
 OP Shorts larger(Shorts a, Shorts b) { return (Shorts)vmaxq_s16((int16x8_t)a, (int16x8_t)b); }
 OP Shorts magnitude(Shorts a) { return (Shorts)vabsq_s16((int16x8_t)a); }
 OP Floats smaller_floats(Floats a, Floats b) { return (Floats)vminq_f32((float32x4_t)a, (float32x4_t)b); }
-OP Floats square_roots(Floats v) { return (Floats)vsqrtq_f32((float32x4_t)v); }
 OP Bytes pick(Bytes v, Bytes index) { return (Bytes)vqtbl1q_u8((uint8x16_t)v, (uint8x16_t)index); }
 OP Shorts weigh_bytes(Bytes v, Bytes w) {
     uint8x16_t a = (uint8x16_t)v, b = (uint8x16_t)w;

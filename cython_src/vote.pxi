@@ -1,19 +1,22 @@
 # Stage 3: every cell's tokens vote for the windows that hold it; peaks are screened and become hypotheses.
 # The sum is gathered at each window rather than scattered from each cell, which is the same sum with no stores.
 
+cdef float VOTE_SHARE = 0.25  # of a hypothesis's rank, beside the screen's score
+
+
 cdef struct Voter:
     Grid window
     Filters patterns  # in pairs: a view and its mirror image
     const int32_t* bias
-    float scale, floor
-    Ferns screen
-    Regressor aim
+    float scale, floor, screen_floor
+    Linear screen, aim
 
 
 cdef struct Ballot:
     # One thread's scratch.
     int32_t* layout
     int32_t* votes
+    int32_t* peaks
     uint8_t* sample
 
 
@@ -55,7 +58,6 @@ cdef inline void take_window(
         while x < width:
             store_shorts(sample + y * width + x, load_shorts(cells + y * field.cols * CHANNELS + x))
             x += VECTOR_BYTES
-    memset(sample + voter.window.rows * width, 0, TAIL)
     item.window = box_around(
         field.left + (col + 0.5 * voter.window.cols) * CELL * field.step_x,
         field.top + (row + 0.5 * voter.window.rows) * CELL * field.step_y,
@@ -67,7 +69,7 @@ cdef void vote_row(
     const Voter* voter, Py_ssize_t model, const Ballot* ballot, const Field* field, Py_ssize_t row, Hypotheses* found
 ) noexcept nogil:
     """Propose the windows whose top is at `row`. A peak is judged within its row, so rows stand alone."""
-    cdef Py_ssize_t x, places = field.cols - voter.window.cols + 1
+    cdef Py_ssize_t x, index, view, peaks = 0, places = field.cols - voter.window.cols + 1
     cdef int32_t* votes = ballot.votes + 1
     cdef int32_t least = <int32_t>max(-1e9, min(1e9, voter.floor / voter.scale))
     cdef Hypothesis item
@@ -79,11 +81,13 @@ cdef void vote_row(
     count_votes(voter, ballot.layout, field.cells + row * field.cols * CHANNELS, places, votes)
     ballot.votes[0] = votes[places] = -(1 << 30)
     for x in range(places):
-        if (votes[x] >= least) & (votes[x] > votes[x - 1]) & (votes[x] >= votes[x + 1]):
-            take_window(voter, field, row, x, ballot.sample, &item)
-            item.vote = votes[x] * voter.scale
-            item.screen = score_ferns(&voter.screen, ballot.sample, item.vote)
-            if item.screen != REJECTED:
-                item.score = item.vote + item.screen
-                item.box = regress(&voter.aim, ballot.sample, &item.window)
-                append(found, &item)
+        ballot.peaks[peaks] = x
+        peaks += (votes[x] >= least) & (votes[x] > votes[x - 1]) & (votes[x] >= votes[x + 1])
+    for index in range(peaks):
+        x = ballot.peaks[index]
+        take_window(voter, field, row, x, ballot.sample, &item)
+        item.vote, item.screen = votes[x] * voter.scale, best_view(&voter.screen, ballot.sample, &view)
+        item.score = VOTE_SHARE * item.vote + item.screen
+        if item.score >= voter.screen_floor:
+            item.box = regress(&voter.aim, view, ballot.sample, &item.window)
+            append(found, &item)

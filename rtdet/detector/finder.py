@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rtdet.detector.geometry import Reach
-from rtdet.detector.pipeline import Outcome, Pipeline, Seeds, cascade_of
+from rtdet.detector.pipeline import Outcome, Pipeline, Seeds
 from rtdet.detector.result import Detections, Effort
 from rtdet.detector.zones import Zones
 from rtdet.errors import RtdetError
@@ -50,7 +50,7 @@ class Finder:
         for index, reach in zip(self.cell_models, reaches, strict=True):
             if reach.min_size < (least := reach.window.object_height // MOST_ENLARGED):
                 raise RtdetError(f"{models[index].label!r} cannot be seen so small; set its sizes to {least:g} or more")
-        self.pipeline = Pipeline([cascade_of(models[i].arrays) for i in self.cell_models], reaches, threads, zones)
+        self.pipeline = Pipeline([models[index].arrays for index in self.cell_models], reaches, threads, zones)
         self._searchers: dict[int, Any] = {}
         for index, model in enumerate(models):
             if model.method != "cells":

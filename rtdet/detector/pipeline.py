@@ -14,7 +14,7 @@ from rtdet.detector.geometry import Geometry, Reach
 from rtdet.detector.result import Effort
 from rtdet.detector.zones import Zones
 from rtdet.kernels import native
-from rtdet.models.cells import EFFORTS, Arrays, Grid, mirrored_tests
+from rtdet.models.cells import Arrays, both_ways, efforts_of
 
 Seeds = tuple[NDArray[np.float32], NDArray[np.int64]]
 """Boxes of objects to look for again, and their models."""
@@ -24,7 +24,7 @@ _BYTES_WORTH_SHARING = 1_500_000
 
 
 def cascade_of(arrays: Arrays) -> native.Cascade:
-    return native.Cascade(arrays, EFFORTS, mirrored_tests(arrays["detail_tests"], Grid.of(arrays["patch"])))
+    return native.Cascade(both_ways(arrays), efforts_of(len(arrays["particle_kinds"])))
 
 
 @dataclass(slots=True)
@@ -40,10 +40,11 @@ class Pipeline:
     """Buffers, threads and measured costs for some models. Call `load`, `run`, then `close_frame`."""
 
     def __init__(
-        self, cascades: Sequence[native.Cascade], reaches: Sequence[Reach], threads: int = 1, zones: Zones | None = None
+        self, models: Sequence[Arrays], reaches: Sequence[Reach], threads: int = 1, zones: Zones | None = None
     ) -> None:
         self.pyramid = native.Pyramid()
-        self.search = native.Search(self.pyramid, cascades, threads)
+        self.search = native.Search(self.pyramid, [cascade_of(arrays) for arrays in models], threads)
+        self._efforts = efforts_of(max((len(arrays["particle_kinds"]) for arrays in models), default=0))
         self.reaches, self._zones = reaches, zones
         self.geometry = Geometry(0, 0, [])
         self.clock = perf_counter
@@ -112,10 +113,10 @@ class Pipeline:
         planner.note_checks(self._checked - ranked, checked, effort)
         self._checked = min(self._checked, ranked + max(check_time, 0))
         self._did_the_least = search_time <= 0
-        step, particles = EFFORTS[effort]
+        step, particles = self._efforts[effort]
         cuts = {
-            "step": step > EFFORTS[0][0],
-            "particles": particles < EFFORTS[0][1],
+            "step": step > self._efforts[0][0],
+            "particles": particles < self._efforts[0][1],
             "hypotheses": checked < count or seeded < tracked,
             "search": searched < wanted,
         }

@@ -13,7 +13,7 @@ class Effort:
     step: int = 1
     """Integration step of the boundary integrals, in pixels; 1 is exact."""
     particles: int = 0
-    """Particles drawn for each part."""
+    """Particles for each hypothesis."""
     hypotheses: int = 0
     """Hypotheses that were checked."""
     searched: float = 1.0

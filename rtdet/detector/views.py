@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from rtdet.detector.finder import Finder
 from rtdet.kernels import CELL, CHANNELS, native
-from rtdet.models.cells import Grid
+from rtdet.models.cells import Grid, both_ways
 
 Image = NDArray[np.uint8]
 
@@ -74,10 +74,10 @@ def draw_votes(finder: Finder) -> Image:
     if (luma := _luma(finder)) is None:
         return np.zeros((1, 1, 3), np.uint8)
     heat = np.zeros(luma.shape, np.uint8)
+    all_arrays = [both_ways(finder.models[index].arrays) for index in finder.cell_models]
     for step, *_, models in finder.pipeline.geometry.levels:
         cells = sketch_cells(finder.pipeline.pyramid, step)
-        for bit, index in enumerate(finder.cell_models):
-            arrays = finder.models[index].arrays
+        for bit, arrays in enumerate(all_arrays):
             if int(models) >> bit & 1 and (sums := native.correlate(cells, arrays["vote_roots"])).size:
                 votes = (sums * arrays["vote_scale"] + arrays["vote_bias"][:, None, None]).max(axis=0)
                 level = np.clip((votes - arrays["vote_floor"]) / (2 * _VOTE_RANGE) + 0.25, 0, 1) * 255

@@ -1,12 +1,13 @@
 """The arrays of a default ("cells") model, and the checks that make them safe to hand to the kernels."""
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from rtdet.errors import RtdetError
-from rtdet.kernels import CELL, CHANNELS, FERN_BLOCK, FERN_DEPTH, HEAVIEST, MOST_PARTS, MOST_VIEWS, REACH, TAIL
+from rtdet.kernels import CELL, CHANNELS, HEAVIEST, MOST_PARTICLES, MOST_PARTS, MOST_VIEWS, REACH, TAIL
 
 Arrays = dict[str, NDArray[Any]]
 Layout = dict[str, tuple[type, tuple[int | str, ...]]]
@@ -14,42 +15,43 @@ Layout = dict[str, tuple[type, tuple[int | str, ...]]]
 SKETCH = {"version": 1, "cell": CELL, "channels": CHANNELS, "levels_per_octave": 3}
 """The features that a model's weights are tied to."""
 
-EFFORTS = ((1, 4), (2, 4), (2, 2), (4, 1))
-"""Integration step and particles for each part, from the most thorough down."""
+EFFORTS = ((1, 1.0), (2, 1.0), (2, 0.5), (4, 0.25))
+"""Integration step and share of the particles, from the most thorough down."""
 
-MOST_ENTRIES = TAIL // 2 - 2
 MOST_CELLS = 64
 """Along a side of a window or patch."""
 
 MIRRORED_CHANNELS = np.array([6, 5, 4, 3, 2, 1, 0, 11, 10, 9, 8, 7, 12, 15, 14, 13, 16, 19, 18, 17, 20, 21, 22, 23])
+MIRRORED_MOVE = np.array([-1, 1, 1, 1], np.float32)
 
 # Each array's type and shape. A letter is a size that must agree wherever it stands.
 _LAYOUT: Layout = {
     "window": (np.float32, (4,)),
-    "vote_roots": (np.int8, ("v", "r", "c", CHANNELS)),
-    "vote_bias": (np.float32, ("v",)),
-    "vote_scale": (np.float32, ()),
-    "vote_floor": (np.float32, ()),
     "patch": (np.float32, (4,)),
-    "entry_kinds": (np.int32, ("e",)),
-    "entry_particles": (np.float32, ("e", EFFORTS[0][1], 5)),
-    "fan_roots": (np.int8, ("V", "R", "C", CHANNELS)),
-    "fan_parts": (np.int8, ("V", "P", "h", "w", CHANNELS)),
-    "fan_anchors": (np.int16, ("V", "P", 2)),
-    "fan_springs": (np.float32, ("V", "P", 2)),
-    "fan_bias": (np.float32, ("V",)),
-    "fan_scale": (np.float32, ()),
+    "vote_roots": (np.int8, ("vote", "r", "c", CHANNELS)),
+    "screen_roots": (np.int8, ("screen", "r", "c", CHANNELS)),
+    "detail_roots": (np.int8, ("detail", "patch rows", "patch cols", CHANNELS)),
+    "particle_kinds": (np.int32, ("n",)),
+    "particle_poses": (np.float32, ("n", 5)),
+    "particle_weights": (np.float32, (len(EFFORTS), "n", 2)),
+    "particle_bias": (np.float32, (len(EFFORTS),)),
+    "fan_roots": (np.int8, ("fan", "R", "C", CHANNELS)),
+    "fan_parts": (np.int8, ("fan", "P", "h", "w", CHANNELS)),
+    "fan_anchors": (np.int16, ("fan", "P", 2)),
+    "fan_springs": (np.float32, ("fan", "P", 2)),
     "fusion": (np.float32, (6,)),
     "second_look": (np.float32, ()),
 }
-for _name in ("screen", "topdown", "detail"):
-    _LAYOUT[f"{_name}_tests"] = (np.int16, (_name, FERN_DEPTH, 3))
-    _LAYOUT[f"{_name}_tables"] = (np.int8, (_name, 1 << FERN_DEPTH))
-    _LAYOUT[f"{_name}_floors"] = (np.float32, (f"{_name} blocks",))
-    _LAYOUT[f"{_name}_scale"] = (np.float32, ())
-for _name in ("aim", "refine"):
-    _LAYOUT[f"{_name}_weights"] = (np.int8, (4, _name))
-    _LAYOUT[f"{_name}_scale"] = _LAYOUT[f"{_name}_bias"] = (np.float32, (4,))
+_MIXTURES = ("vote", "screen", "detail", "fan")
+_REGRESSORS = {"aim": "screen", "refine": "fan"}
+"""Each has a set of weights for each view of a mixture."""
+for _name in _MIXTURES:
+    _LAYOUT[f"{_name}_bias"], _LAYOUT[f"{_name}_scale"] = (np.float32, (_name,)), (np.float32, ())
+for _name in ("vote", "screen", "detail", "topdown"):
+    _LAYOUT[f"{_name}_floor"] = (np.float32, ())
+for _name, _views in _REGRESSORS.items():
+    _LAYOUT[f"{_name}_weights"] = (np.int8, (_views, 4, _name))
+    _LAYOUT[f"{_name}_scale"] = _LAYOUT[f"{_name}_bias"] = (np.float32, (_views, 4))
 
 
 class Grid(NamedTuple):
@@ -78,13 +80,48 @@ def mirrored(cells: NDArray[Any]) -> NDArray[Any]:
     return cells[..., ::-1, :][..., MIRRORED_CHANNELS]
 
 
-def mirrored_tests(tests: NDArray[np.int16], grid: Grid) -> NDArray[np.int16]:
-    """Fern tests that read a sample as if it were mirrored."""
+def mirrored_samples(samples: NDArray[Any], grid: Grid) -> NDArray[Any]:
+    """The same for samples, or weights on them, whose tails stay as they are."""
     places = np.arange(grid.sample_bytes)
     places[: grid.cell_bytes] = mirrored(places[: grid.cell_bytes].reshape(grid.rows, grid.cols, CHANNELS)).ravel()
-    turned = tests.copy()
-    turned[..., :2] = places[tests[..., :2]]
-    return turned
+    return samples.take(places, axis=-1)
+
+
+def _paired(views: NDArray[Any], mirrors: NDArray[Any]) -> NDArray[Any]:
+    return np.stack([views, mirrors], axis=1).reshape(2 * len(views), *views.shape[1:])
+
+
+def mixture_both_ways(arrays: Arrays, name: str, grid: Grid) -> Arrays:
+    """A mixture's arrays, in the kernels' order, with each view followed by its mirror image."""
+    roots = arrays[f"{name}_roots"]
+    both = {"roots": _paired(roots, mirrored(roots))}
+    if name == "fan":
+        parts, anchors = arrays["fan_parts"], arrays["fan_anchors"]
+        turned = anchors.copy()
+        turned[..., 1] = grid.cols - parts.shape[3] - anchors[..., 1]
+        both |= {"parts": _paired(parts, mirrored(parts)), "anchors": _paired(anchors, turned)}
+        both["springs"] = arrays["fan_springs"].repeat(2, axis=0)
+    both |= {"bias": arrays[f"{name}_bias"].repeat(2), "scale": arrays[f"{name}_scale"]}
+    return {f"{name}_{part}": array for part, array in both.items()}
+
+
+def both_ways(arrays: Arrays) -> Arrays:
+    """A model stores one of each mirrored pair of views, and the kernels want both."""
+    window, patch = Grid.of(arrays["window"]), Grid.of(arrays["patch"])
+    grids, both = dict(zip(_MIXTURES, (window, window, patch, patch), strict=True)), dict(arrays)
+    for name, grid in grids.items():
+        both |= mixture_both_ways(arrays, name, grid)
+    for name, views in _REGRESSORS.items():
+        weights = arrays[f"{name}_weights"]
+        both[f"{name}_weights"] = _paired(weights, mirrored_samples(weights, grids[views]))
+        for part in (f"{name}_scale", f"{name}_bias"):
+            both[part] = _paired(arrays[part], arrays[part] * MIRRORED_MOVE)
+    return both
+
+
+def efforts_of(particles: int) -> list[tuple[int, int]]:
+    """The integration step and the number of particles at each of the EFFORTS."""
+    return [(step, math.ceil(share * particles)) for step, share in EFFORTS]
 
 
 def damaged(what: str) -> RtdetError:
@@ -109,34 +146,28 @@ def check_layout(arrays: Arrays, layout: Layout) -> dict[str, int]:
 def validate(arrays: Arrays) -> None:
     size = check_layout(arrays, _LAYOUT)
 
-    def within(name: str, low: Any, high: Any, values: NDArray[Any] | None = None) -> None:
-        values = arrays[name] if values is None else values
-        if not ((low <= values) & (values <= high)).all():
+    def within(name: str, low: Any, high: Any) -> None:
+        if not ((low <= arrays[name]) & (arrays[name] <= high)).all():
             raise damaged(name)
 
     for name in ("window", "patch"):
         within(name, 1, np.array([MOST_CELLS, MOST_CELLS, *CELL * arrays[name][:2]]))
     window, patch = Grid.of(arrays["window"]), Grid.of(arrays["patch"])
-    for name in ("vote_roots", "fan_roots", "fan_parts"):
-        within(name, -HEAVIEST, HEAVIEST)
+    for name, (dtype, _) in _LAYOUT.items():
+        if dtype is np.int8:
+            within(name, -HEAVIEST, HEAVIEST)
     within("vote_scale", 1e-9, 1)
-    within("entry_kinds", 0, 2)
+    within("particle_kinds", 0, 2)
     within("fan_springs", 0, 1e3)
     within("fan_anchors", REACH, np.array([patch.rows - size["h"], patch.cols - size["w"]]) - REACH)
-    for name, length in (("screen", window.sample_bytes), ("topdown", TAIL), ("detail", patch.sample_bytes)):
-        within(f"{name}_tests", 0, length - 1, arrays[f"{name}_tests"][..., :2])
-        if size[name] != FERN_BLOCK * size[f"{name} blocks"]:
-            raise damaged(f"{name}_floors")
     fitting = (
-        (size["r"], size["c"]) == window[:2]
-        and size["v"] in range(2, MOST_VIEWS + 1, 2)
-        and size["e"] <= MOST_ENTRIES
-        and 1 <= size["V"] <= MOST_VIEWS
+        (size["r"], size["c"], size["patch rows"], size["patch cols"]) == (*window[:2], *patch[:2])
+        and all(1 <= size[name] <= MOST_VIEWS // 2 for name in _MIXTURES)
+        and size["n"] <= MOST_PARTICLES
         and size["P"] <= MOST_PARTS
         and all(1 <= size[side] <= MOST_CELLS for side in "RChw")
         and patch.rows - size["R"] == patch.cols - size["C"] in range(0, 2 * REACH + 1, 2)
         and (size["aim"], size["refine"]) == (window.sample_bytes, patch.sample_bytes)
-        and max(size["aim"], size["refine"]) < 1 << 15
     )
     if not fitting:
         raise damaged("its arrays do not fit each other")

@@ -9,7 +9,7 @@ from rtdet.detector.finder import distinct
 from rtdet.kernels import Column
 from rtdet.models.cells import Arrays
 from rtdet.training.harvest import Harvester, Upto
-from rtdet.training.pool import Floats, sigmoid
+from rtdet.training.logistic import Floats, fit_logistic, sigmoid
 
 _STAGES = np.s_[:, Column.VOTE : Column.FAN + 1]
 _WINDOWS_PER_OBJECT = 10_000
@@ -63,21 +63,11 @@ def calibrate(harvester: Harvester, arrays: Arrays, sheets: int, scenes: int, ob
 
 
 def _fit(found: Floats, false: Floats, weight: float, prior: Floats, objects: int) -> Floats:
-    """Logistic regression by Newton's method. The prior's scale and bias are free; its proportions are held firmly."""
-    stages = np.concatenate([found, false]).astype(np.float64)
-    labels = np.repeat([1.0, 0.0], [len(found), len(false)])
+    """The prior's scale and bias are free; its proportions are held firmly."""
+    stages = np.concatenate([found, false])
+    labels = np.repeat([True, False], [len(found), len(false)])
     weights = np.where(labels, weight, 1) * min(objects, len(found)) / (weight * len(found))
     design = np.column_stack([stages, stages @ prior[:-1], np.ones(len(stages))])
-    stiffness = np.array([300] * stages.shape[1] + [5, 0.1])
-    start = solution = np.array([0.0] * stages.shape[1] + [1, 0])
-
-    def loss(trial: np.ndarray) -> float:
-        margins = (1 - 2 * labels) * (design @ trial)
-        return float(weights @ np.logaddexp(0, margins) + stiffness @ (trial - start) ** 2 / 2)
-
-    for _ in range(30):
-        chance = sigmoid(design @ solution)
-        gradient = design.T @ (weights * (chance - labels)) + stiffness * (solution - start)
-        step = np.linalg.solve((design.T * (weights * chance * (1 - chance))) @ design + np.diag(stiffness), gradient)
-        solution = min((solution - step / 2**halved for halved in range(6)), key=loss)
-    return np.append(solution[:-2] + max(solution[-2], 0.1) * prior[:-1], solution[-1]).astype(np.float32)
+    free = stages.shape[1]
+    fitted = fit_logistic(design, labels, weights, np.array([0] * free + [1, 0]), np.array([300] * free + [5, 0.1]))
+    return np.append(fitted[:free] + max(fitted[free], 0.1) * prior[:-1], fitted[-1]).astype(np.float32)

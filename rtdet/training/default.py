@@ -39,7 +39,7 @@ def train_default(
     held_out = _hold_out(labelled, recipe.held_out, random) + _hold_out(empty, recipe.held_out, random)
     boxes = np.concatenate([picture.boxes for picture in labelled])
     crops = sum(map(is_crop, labelled)) > len(labelled) / 2
-    layout = Layout.of(boxes, recipe.cells, x.get("margin", 0 if crops else 1.5))
+    layout = Layout.of(boxes, recipe.cells, recipe.detail, x.get("margin", 0 if crops else 1.5), x.get("pmargin", 2))
 
     with tqdm(total=100, desc="reading pictures", bar_format=_BAR, disable=not progress, leave=False) as bar:
         began = time.process_time()
@@ -53,8 +53,8 @@ def train_default(
         for name, stage, percent in (
             ("training the vote", trainer.train_vote, 10),
             ("screening", trainer.train_screen, 12),
-            ("training the fan", trainer.train_detail, 50),
-            ("choosing particles", trainer.train_topdown, 10),
+            ("training the fan", trainer.train_fan, 50),
+            ("choosing particles", trainer.train_particles, 10),
         ):
             bar.set_description_str(name)
             for share in stage():

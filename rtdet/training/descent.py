@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from rtdet.training.pool import Floats
+from rtdet.training.logistic import Floats
 
 
 class Adam:

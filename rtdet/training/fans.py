@@ -3,21 +3,20 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from rtdet.kernels import CHANNELS, HEAVIEST, REACH, _learn, native
-from rtdet.models.cells import Arrays, Grid, mirrored
+from rtdet.kernels import CHANNELS, HEAVIEST, REACH, native
+from rtdet.models.cells import Arrays, Grid, mirrored, mixture_both_ways
 from rtdet.training.descent import Adam
+from rtdet.training.harvest import Samples
 from rtdet.training.layout import PART_CELLS
-from rtdet.training.pool import Floats, Samples, sigmoid
+from rtdet.training.logistic import Floats, sigmoid
 
 _BATCH = 128
 _SPRINGS = (0.01, 0.05, 2.0)
 """The weakest, the first and the strongest."""
 _CLUSTERED = 1500
+_STEPS_PER_DRAW = 20
+_LEAST_PULL = 0.15
 _EDGE_DIRECTIONS = 6
-
-
-def _with_mirrors(views: NDArray, mirrors: NDArray) -> NDArray:
-    return np.stack([views, mirrors], axis=1).reshape(2 * len(views), *views.shape[1:])
 
 
 def _cluster_views(cells: Floats, views: int, random: np.random.Generator) -> Floats:
@@ -85,40 +84,48 @@ class Mixture:
                 self._part_means[view, part] = self._means[view][place]
                 energy[place] *= 0.2
 
+    @property
+    def views(self) -> int:
+        return len(self._roots)
+
     def arrays(self, name: str) -> Arrays:
         scale = max(np.abs(self._roots).max(), np.abs(self._parts).max(initial=0), 1e-7) / HEAVIEST
         roots, parts = np.rint(self._roots / scale), np.rint(self._parts / scale)
         offsets = (roots * self._root_means).sum(axis=(1, 2, 3)) + (parts * self._part_means).sum(axis=(1, 2, 3, 4))
-        turned = self._anchors.copy()
-        turned[..., 1] = self._grid.cols - PART_CELLS - turned[..., 1]
-        roots, parts = roots.astype(np.int8), parts.astype(np.int8)
-        arrays = {
-            "roots": _with_mirrors(roots, mirrored(roots)),
-            "parts": _with_mirrors(parts, mirrored(parts)),
-            "anchors": _with_mirrors(self._anchors, turned),
-            "springs": self._springs.repeat(2, axis=0),
-            "bias": (self._bias - scale * offsets).astype(np.float32).repeat(2),
-            "scale": np.array(scale, np.float32),
-        }
-        return {f"{name}_{part}": array for part, array in arrays.items()}
+        arrays = {"roots": roots.astype(np.int8), "bias": (self._bias - scale * offsets).astype(np.float32)}
+        if name == "fan":
+            arrays |= {"parts": parts.astype(np.int8), "anchors": self._anchors, "springs": self._springs.copy()}
+        return {f"{name}_{part}": array for part, array in arrays.items()} | {f"{name}_scale": np.array(scale, np.float32)}
 
-    def place(self, samples: Samples, rows: NDArray[np.int64], note: bool = False) -> Floats:
-        return native.place_fan(samples, rows, self._grid.cols, *self.arrays("fan").values(), note)
+    def place(self, samples: Samples, rows: NDArray[np.int64] | None = None, note: bool = False) -> Floats:
+        """As the kernel `place_fan`, for all samples unless `rows` are given."""
+        arrays = mixture_both_ways(self.arrays("fan"), "fan", self._grid).values()
+        return native.place_fan(samples, np.arange(len(samples)) if rows is None else rows, self._grid.cols, *arrays, note)
 
-    def fit(self, samples: Samples, signs: Floats, chances: Floats, steps: int, decay: float, rate: float = 1) -> None:
-        """Logistic loss on batches drawn by `chances`. `decay` weighs the filters' squared length."""
-        rate *= 0.02 / (self._roots[0].size + self._parts[0].size) ** 0.75
+    def fit(self, samples: Samples, signs: Floats, weights: Floats, steps: int, decay: float, rate: float) -> Floats:
+        """Lower the weighted logistic loss; `decay` weighs the filters' squared length.
+
+        Samples that pull harder are drawn more often, and count for less. Returns how hard each pulled when last drawn.
+        """
+        rate *= 0.06 / (self._roots[0].size + self._parts[0].size) ** 0.75
         rates = (self._roots, rate), (self._parts, rate), (self._springs, 0.004), (self._bias, 0.03)
         descents = [Adam(values, own_rate, steps) for values, own_rate in rates]
-        ends = np.cumsum(chances, dtype=np.float64)
-        for rows in np.searchsorted(ends, self._random.random((steps, _BATCH)) * ends[-1]):
-            placed = self.place(samples, rows)
-            slopes = -signs[rows] * sigmoid(-signs[rows] * placed[:, 0]) / np.float32(_BATCH)
-            roots, parts, springs, bias = self._gradients(samples, rows, placed, slopes)
-            gradients = roots + decay * self._roots, parts + decay * self._parts, springs, bias
-            for descent, gradient in zip(descents, gradients, strict=True):
-                descent.step(gradient)
-            self._springs.clip(_SPRINGS[0], _SPRINGS[2], out=self._springs)
+        pulls, weights = np.full(len(samples), 0.3, np.float32), weights / weights.sum()
+        for done in range(0, steps, _STEPS_PER_DRAW):
+            favour = pulls + np.float32(_LEAST_PULL)
+            ends = np.cumsum(weights * favour, dtype=np.float64)
+            draws = self._random.random((min(_STEPS_PER_DRAW, steps - done), _BATCH))
+            for rows in np.searchsorted(ends, draws * ends[-1]):
+                placed = self.place(samples, rows)
+                pulls[rows] = sigmoid(-signs[rows] * placed[:, 0])
+                slopes = -signs[rows] * pulls[rows] / favour[rows] * np.float32(ends[-1] / _BATCH)
+                felt = pulls[rows] > 0.005
+                roots, parts, springs, bias = self._gradients(samples, rows[felt], placed[felt], slopes[felt])
+                gradients = roots + decay * self._roots, parts + decay * self._parts, springs, bias
+                for descent, gradient in zip(descents, gradients, strict=True):
+                    descent.step(gradient)
+                self._springs.clip(_SPRINGS[0], _SPRINGS[2], out=self._springs)
+        return pulls
 
     def _gradients(
         self, samples: Samples, rows: NDArray[np.int64], placed: Floats, slopes: Floats
@@ -130,7 +137,7 @@ class Mixture:
 
         def folded(filters: Floats, places: NDArray, weights: Floats) -> Floats:
             sums = np.zeros((2 * filters[..., 0, 0, 0].size, *filters.shape[-3:]), np.float32)
-            _learn.add_windows(sums, samples, self._grid.cols, places.astype(np.int64).reshape(-1, 4), weights)
+            native.add_windows(sums, samples, self._grid.cols, places.astype(np.int64).reshape(-1, 4), weights)
             pairs = sums.reshape(views, 2, *filters.shape[1:])
             return pairs[:, 0] + mirrored(pairs[:, 1])
 
@@ -144,5 +151,5 @@ class Mixture:
         parts = folded(self._parts, places, slopes.repeat(count)) - bias.reshape(-1, 1, 1, 1, 1) * self._part_means
         shifts = places[..., 2:] - (placed[:, None, 2:4] - self._inset)
         shifts[view % 2 == 1, :, 1] = self._grid.cols - PART_CELLS - shifts[view % 2 == 1, :, 1]
-        stretches = ((shifts - self._anchors[view // 2]) ** 2).reshape(len(rows), -1)
+        stretches = ((shifts - self._anchors[view // 2]) ** 2).reshape(len(rows), 2 * count)
         return roots, parts, -(shares @ stretches).reshape(self._springs.shape).astype(np.float32), bias

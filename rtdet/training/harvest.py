@@ -1,9 +1,10 @@
 """Running the detector, as far as it is trained, over varied scenes, and labelling what it proposes."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum, auto
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,16 +13,18 @@ from rtdet.detector.geometry import Geometry, Reach
 from rtdet.detector.pipeline import cascade_of
 from rtdet.evaluation.matching import areas, intersections
 from rtdet.kernels import CHANNELS, Column, native
-from rtdet.models.cells import EFFORTS, Arrays
+from rtdet.models.cells import Arrays
 from rtdet.training.album import Scene
 from rtdet.training.augment import Augmenter
 from rtdet.training.layout import Boxes, Layout
-from rtdet.training.pool import Floats, Samples
+from rtdet.training.logistic import Floats
+
+Samples = NDArray[Any]
+"""A row for each hypothesis."""
 
 WINDOW = np.s_[:, Column.WINDOW : Column.WINDOW + 4]
 _SHEET_SIZES = 1.45
 """A sheet is searched for sizes within this factor of its objects'."""
-_CHUNK_BYTES = 8e6
 
 
 class Upto(Enum):
@@ -55,14 +58,10 @@ class Batch:
     samples: Samples
     windows: int
 
-    @classmethod
-    def joined(cls, batches: list["Batch"]) -> "Batch":
-        arrays = (np.concatenate([getattr(each, name) for each in batches]) for name in ("rows", "targets", "samples"))
-        return cls(next(arrays), next(arrays), next(arrays), sum(batch.windows for batch in batches))
-
 
 Chooser = Callable[[Sighting], tuple[Floats, Boxes]]
-"""Picks rows, and their targets."""
+"""Picks rows, the most wanted first, and their targets."""
+Taker = Callable[[Floats], Samples]
 
 
 class Harvester:
@@ -76,8 +75,7 @@ class Harvester:
         self.astray = augmenter.x.get("astray", 0.35)
 
     def use(self, arrays: Arrays) -> None:
-        self._cascade = cascade_of(arrays)
-        self._search = native.Search(self._pyramid, [self._cascade], 1)
+        self._search = native.Search(self._pyramid, [cascade_of(arrays)], 1)
 
     def look(self, sheet: bool, upto: Upto) -> Sighting:
         """Search a new sheet of objects, or a new whole picture."""
@@ -117,20 +115,20 @@ class Harvester:
             background &= ((shared < 0.4 * own) & (shared < 0.2 * (own + areas(scene.ignore) - shared))).all(axis=1)
         return Sighting(scene, rows, windows, overlap, targets, background)
 
-    def batches(
-        self, sheets: bool, looks: int, upto: Upto, choose: Chooser, take: Callable[[Floats], Samples]
-    ) -> Iterator[Batch]:
-        """Samples of the chosen rows of so many scenes, a few megabytes at a time."""
-        waiting: list[Batch] = []
-        size = 0
-        for look in range(1, looks + 1):
+    def gather(self, sheets: bool, looks: int, upto: Upto, choose: Chooser, take: Taker, most_bytes: float) -> Batch:
+        """Samples of the chosen rows of so many scenes, each of which gets an equal share of the memory."""
+        taken: list[tuple[Floats, Boxes, Samples]] = []
+        windows = 0
+        for left in range(looks, 0, -1):
             sighting = self.look(sheets, upto)
             rows, targets = choose(sighting)
-            waiting.append(Batch(rows, targets, take(rows), sighting.windows))
-            size += waiting[-1].samples.size
-            if size > _CHUNK_BYTES or look == looks:
-                yield Batch.joined(waiting)
-                waiting, size = [], 0
+            if not taken:
+                sample_bytes = take(np.array([[0, 0, 9, 9] * 4], np.float32)).nbytes
+            room = math.ceil(most_bytes / max(1, sample_bytes) / left)
+            taken.append((rows[:room], targets[:room], take(rows[:room])))
+            most_bytes, windows = max(0, most_bytes - taken[-1][2].nbytes), windows + sighting.windows
+        rows, targets, samples = map(np.concatenate, zip(*taken, strict=True))
+        return Batch(rows, targets, samples, windows)
 
     def window_cells(self, rows: Floats) -> Samples:
         window = self._layout.window
@@ -147,10 +145,8 @@ class Harvester:
     def patch_pixels(self, rows: Floats) -> Samples:
         return self._patches.pixels(self._pyramid, np.ascontiguousarray(rows[:, :4]))
 
-    def particle_fits(self, rows: Floats) -> Samples:
-        """At a random effort, so that one score serves them all."""
-        effort = max(0, self._random.integers(-2, len(EFFORTS)))
-        return self._patches.particle_fits(self._pyramid, np.ascontiguousarray(rows[:, :4]), self._cascade, effort)
+    def particle_fits(self, rows: Floats, kinds: NDArray[np.int32], poses: Floats) -> Floats:
+        return self._patches.particle_fits(self._pyramid, np.ascontiguousarray(rows[:, :4]), kinds, poses, 1)
 
     def nothing(self, rows: Floats) -> Samples:
         return np.empty((len(rows), 0), np.uint8)

@@ -4,8 +4,7 @@ from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
 from rtdet.config import Range
-from rtdet.kernels import MOST_PARTS
-from rtdet.models.cells import MOST_ENTRIES
+from rtdet.kernels import MOST_PARTICLES, MOST_PARTS, MOST_VIEWS
 
 Share = Annotated[float, Range(0, 1)]
 
@@ -15,15 +14,15 @@ class Recipe:
     method: Literal["cells"] = "cells"
     cells: Annotated[float, Range(12, 100)] = 36
     """The object's area in the vote's cells. More sees finer detail, and needs more time for the same `min_size`."""
-    vote_views: Annotated[int, Range(1, 3)] = 1
-    """Each view comes with its mirror image."""
-    views: Annotated[int | None, Range(1, 3)] = None
+    detail: Annotated[float, Range(1, 3)] = 2
+    """How much finer the fan's cells are than the vote's."""
+    views: Annotated[int | None, Range(1, MOST_VIEWS // 2)] = None
+    """Of the fan. Each view comes with its mirror image."""
     parts: Annotated[int | None, Range(0, MOST_PARTS)] = None
-    entries: Annotated[int, Range(0, MOST_ENTRIES)] = 24
-    """Of the codebook, for the particles to look for. 0 leaves the top-down stage out."""
+    particles: Annotated[int, Range(0, MOST_PARTICLES)] = 32
+    """0 leaves the top-down stage out."""
     thoroughness: Annotated[float | None, Range(0.05, 100)] = None
     """Scales the number of samples, and so the training time."""
-    ferns: Annotated[int | None, Range(16, 8192)] = None
     hypotheses: Annotated[float, Range(1, 1000)] = 60
     """How many background windows in 10,000 may pass the vote."""
     tilt: Annotated[float, Range(0, 45)] = 6

@@ -1,14 +1,19 @@
-"""Box regression: from a sample's cells to the move that puts its box on the object."""
+"""Box regression: from a sample's cells to the move that puts its box on the object, for each view."""
 
 import numpy as np
+from numpy.typing import NDArray
 
-from rtdet.models.cells import Arrays
+from rtdet.kernels import HEAVIEST
+from rtdet.models.cells import MIRRORED_MOVE, Arrays, Grid, mirrored_samples
 from rtdet.training.descent import Adam
+from rtdet.training.fans import Mixture
+from rtdet.training.harvest import Samples
 from rtdet.training.layout import Boxes, centres, sides
-from rtdet.training.pool import Floats, Samples
+from rtdet.training.logistic import Floats
 
 _BATCH = 64
 _ROBUST_BEYOND = 0.08
+X = {}
 
 
 def moves_between(boxes: Boxes, targets: Boxes) -> Floats:
@@ -17,29 +22,39 @@ def moves_between(boxes: Boxes, targets: Boxes) -> Floats:
     return np.concatenate([(centres(targets) - centres(boxes)) / size, 2 * (wanted - size) / (wanted + size)], axis=1)
 
 
-def regressor_arrays(name: str, weights: Floats, mean: Floats, offset: Floats) -> Arrays:
-    """Of `weights @ (sample - mean) + offset`."""
-    scale = np.maximum(np.abs(weights).max(axis=1), 1e-9) / np.float32(127)
-    rounded = np.rint(weights / scale[:, None])
-    bias = offset - scale * (rounded @ mean)
+def _arrays(name: str, weights: Floats, mean: Floats, offsets: Floats) -> Arrays:
+    """Of `weights @ (sample - mean) + offsets`."""
+    scale = np.maximum(np.abs(weights).max(axis=2), 1e-9) / np.float32(HEAVIEST)
+    rounded = np.rint(weights / scale[..., None])
+    bias = offsets - scale * (rounded @ mean)
     return {f"{name}_weights": rounded.astype(np.int8), f"{name}_scale": scale, f"{name}_bias": bias}
 
 
-def no_regressor(name: str, width: int) -> Arrays:
-    return regressor_arrays(name, np.zeros((4, width), np.float32), np.zeros(width, np.float32), np.zeros(4, np.float32))
+def no_regressor(name: str, grid: Grid, views: int) -> Arrays:
+    weights = np.zeros((views, 4, grid.sample_bytes), np.float32)
+    return _arrays(name, weights, weights[0, 0], weights[..., 0])
 
 
 def fit_regressor(
-    name: str, samples: Samples, moves: Floats, steps: int, decay: float, random: np.random.Generator, rate: float = 0.004
-) -> Arrays:
-    """Huber's loss, as some boxes are drawn oddly."""
+    name: str, grid: Grid, mixture: Mixture, samples: Samples, moves: Floats, steps: int, decay: float,
+    random: np.random.Generator,
+) -> Arrays:  # fmt: skip
+    """Huber's loss, as some boxes are drawn oddly. The views share weights, and each adds its own. Alters its input."""
     if not len(samples):
-        return no_regressor(name, samples.shape[1])
+        return no_regressor(name, grid, mixture.views)
+    views, turned = np.divmod(mixture.place(samples, note=True)[:, 1].astype(np.intp), 2)
+    for row in np.array_split(np.flatnonzero(turned), 16):
+        samples[row], moves[row] = mirrored_samples(samples[row], grid), moves[row] * MIRRORED_MOVE
     mean, offset = samples.mean(axis=0, dtype=np.float32), np.median(moves, axis=0)
-    weights = np.zeros((4, samples.shape[1]), np.float32)
-    descent = Adam(weights, rate / samples.shape[1] ** 0.75, steps)
+    members: NDArray[np.float32] = np.column_stack([np.eye(mixture.views)[views], np.ones(len(views))]).astype(np.float32)
+    weights = np.zeros((mixture.views + 1, 4, grid.sample_bytes), np.float32)
+    offsets = np.zeros(weights.shape[:2], np.float32)
+    descents = Adam(weights, X.get("reg_rate", 0.004) / grid.sample_bytes**0.75, steps), Adam(offsets, 0.001, steps)
+    flat = weights.reshape(-1, grid.sample_bytes)
     for rows in random.integers(len(samples), size=(steps, _BATCH)):
-        batch = samples[rows] - mean
-        errors = np.clip(batch @ weights.T + offset - moves[rows], -_ROBUST_BEYOND, _ROBUST_BEYOND)
-        descent.step(errors.T @ batch / _BATCH + decay * weights)
-    return regressor_arrays(name, weights, mean, offset)
+        batch, member = samples[rows] - mean, members[rows, :, None]
+        guesses = (((batch @ flat.T).reshape(_BATCH, -1, 4) + offsets) * member).sum(axis=1) + offset
+        slopes = np.clip(guesses - moves[rows], -_ROBUST_BEYOND, _ROBUST_BEYOND)[:, None] * member / _BATCH
+        descents[0].step((slopes.reshape(_BATCH, -1).T @ batch).reshape(weights.shape) + decay * weights)
+        descents[1].step(slopes.sum(axis=0))
+    return _arrays(name, weights[:-1] + weights[-1], mean, offsets[:-1] + offsets[-1] + offset)

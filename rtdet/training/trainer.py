@@ -1,69 +1,95 @@
 """Training the stages of a default model in their order, each on what the ones before it let through."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
-from rtdet.kernels import CHANNELS, FERN_BLOCK, TAIL, Column
-from rtdet.models.cells import EFFORTS, Arrays
+from rtdet.kernels import HEAVIEST, SCREEN_SHARE, Column
+from rtdet.models.cells import Arrays, Grid
+from rtdet.training import particles, regression
 from rtdet.training.album import Album
 from rtdet.training.augment import Augmenter
-from rtdet.training.boosting import Ferns, Pace
 from rtdet.training.codebook import learn_codebook
 from rtdet.training.fans import Mixture
-from rtdet.training.harvest import WINDOW, Batch, Chooser, Harvester, Sighting, Upto
+from rtdet.training.harvest import WINDOW, Batch, Chooser, Harvester, Samples, Sighting, Taker, Upto
 from rtdet.training.layout import PART_CELLS, Boxes, Layout, around, centres, sides
-from rtdet.training.pool import Floats, Pool, Samples
+from rtdet.training.logistic import Floats
+from rtdet.training.particles import choose_particles, no_particles
 from rtdet.training.recipe import Recipe
 from rtdet.training.regression import fit_regressor, moves_between, no_regressor
 
-Take = Callable[[Floats], Samples]
+Progress = Iterator[float]
+"""Shares of a stage's work, as they are done."""
 
-_POOL_BYTES = 300e6
+_BATCH_BYTES = 60e6
+_OPEN = np.array(-1e6, np.float32)
+"""A floor that everything passes."""
+
+
+@dataclass
+class Lesson:
+    """Samples of objects and of background."""
+
+    objects: Samples
+    others: Samples
+
+    def teach(self, mixture: Mixture, steps: int, decay: float, rate: float, share) -> Floats:
+        counts = [len(self.objects), len(self.others)]
+        samples = np.concatenate([self.objects, self.others])
+        self.objects, self.others = np.split(samples, counts[:1])
+        signs, weights = np.float32([1, -1]), np.float32([1, share]) / np.maximum(np.float32(counts), 1)
+        return mixture.fit(samples, signs.repeat(counts), weights.repeat(counts), steps, decay, rate)
+
+    def keep(self, share: float, pulls: Floats, random: np.random.Generator, hard) -> None:
+        """Forget all but a share of each class, most often the harder ones."""
+        orders = np.split((pulls + hard) / (1 - random.random(len(pulls))), [len(self.objects)])
+        self.objects, self.others = (
+            samples[np.sort(np.argsort(-order, kind="stable")[: math.ceil(share * len(order))])]
+            for samples, order in zip((self.objects, self.others), orders, strict=True)
+        )
+
+    def add(self, other: "Lesson") -> None:
+        self.objects = np.concatenate([self.objects, other.objects])
+        self.others = np.concatenate([self.others, other.others])
 
 
 class Trainer:
     def __init__(self, album: Album, layout: Layout, recipe: Recipe, random: np.random.Generator) -> None:
         self._layout, self._recipe, self._random = layout, recipe, random
-        self.x = x = recipe.x or {}
+        self.x = x = particles.X = regression.X = recipe.x or {}
         self._objects = len(album.cutouts)
         self.scale = recipe.thoroughness or float(np.clip((self._objects / 50) ** 0.6, 1, 12))
+        self._views = recipe.views or (1 if self._objects < 300 else 2)
         self._harvester = Harvester(layout, Augmenter(album, layout.patch, recipe, random), random)
         window, patch = layout
-        self._screen = Ferns(np.arange(window.cell_bytes), window.sample_bytes - 1)
-        self._detail = Ferns(np.arange(patch.cell_bytes), patch.sample_bytes - 1)
-        self._topdown = Ferns(np.append(np.arange(2 * recipe.entries), TAIL - 2), TAIL - 1)
-        blank = np.zeros((1, patch.sample_bytes), np.uint8)
-        self.arrays: Arrays = {}
-        self._update(
-            {
-                "window": np.array(window, np.float32),
-                "patch": np.array(patch, np.float32),
-                # Until it is trained, a random vote yields random windows.
-                "vote_roots": random.integers(-9, 10, (2, window.rows, window.cols, CHANNELS), np.int8),
-                "vote_bias": np.zeros(2, np.float32),
-                "vote_scale": np.array(1, np.float32),
-                "vote_floor": np.array(-1e6, np.float32),
-                "entry_kinds": np.empty(0, np.int32),
-                "entry_particles": np.empty((0, EFFORTS[0][1], 5), np.float32),
-                "fusion": np.array([0, 0, 0, 1, 1, 0], np.float32),
-                "second_look": np.array(1e6, np.float32),
-            }
-            | Mixture(patch, 1, 1, blank, blank, random).arrays("fan")
-            | self._screen.arrays("screen") | self._topdown.arrays("topdown") | self._detail.arrays("detail")
-            | no_regressor("aim", window.sample_bytes) | no_regressor("refine", patch.sample_bytes)
-        )  # fmt: skip
+        self.arrays: Arrays = {"window": np.array(window, np.float32), "patch": np.array(patch, np.float32)}
+        for name, grid in (("vote", window), ("screen", window), ("detail", patch), ("fan", patch)):
+            blank = np.zeros((1, grid.sample_bytes), np.uint8)
+            self.arrays |= Mixture(grid, 0, 1, blank, blank, random).arrays(name)
+        self.arrays |= {f"{name}_floor": _OPEN for name in ("vote", "screen", "detail", "topdown")}
+        self.arrays |= no_regressor("aim", window, 1) | no_regressor("refine", patch, 1) | no_particles()
+        # Until it is trained, a random vote yields random windows.
+        noise = random.integers(-HEAVIEST, HEAVIEST, self.arrays["vote_roots"].shape, np.int8)
+        self._update({"vote_roots": noise, "fusion": np.array(x.get("fusion", [0, 0.15, 0.3, 0.4, 0.7, 0]), np.float32), "second_look": -_OPEN})
 
     def _update(self, arrays: Arrays) -> None:
         self.arrays |= arrays
         self._harvester.use(self.arrays)
 
-    def _looks(self, count: float, power: float = 1) -> int:
+    def _more(self, count: float, power: float = 1) -> int:
         return math.ceil(count * self.scale**power)
 
-    def _all(self, sheets: bool, looks: int, upto: Upto, choose: Chooser, take: Take) -> Batch:
-        return Batch.joined(list(self._harvester.batches(sheets, looks, upto, choose, take)))
+    def _decay(self, name: str, default: float) -> float:
+        return self.x.get(name + "_decay", default) / self._objects ** self.x.get("decay_power", 0.5)
+
+    def _sheets(self, looks: int, upto: Upto, choose: Chooser, take: Taker) -> Batch:
+        return self._harvester.gather(True, looks, upto, choose, take, _BATCH_BYTES)
+
+    def _scenes(self, looks: int, upto: Upto, choose: Chooser, take: Taker) -> Batch:
+        return self._harvester.gather(False, looks, upto, choose, take, _BATCH_BYTES)
 
     def _jittered(self, boxes: Boxes, shift: float, scale: float, stretch: float = 0) -> Floats:
         """Rows whose box and window lie near the given boxes."""
@@ -74,162 +100,148 @@ class Trainer:
         rows[:, :4] = rows[WINDOW] = around(middles, size * np.exp(growth))
         return rows
 
-    def _some(self, seen: Sighting, wanted: np.ndarray, most: float) -> tuple[Floats, Boxes]:
-        chosen = self._random.permutation(np.flatnonzero(wanted))[: math.ceil(most)]
+    def _some(self, seen: Sighting, wanted: NDArray[np.bool_], most: int) -> tuple[Floats, Boxes]:
+        chosen = self._random.permutation(np.flatnonzero(wanted))[:most]
         return seen.rows[chosen], seen.targets[chosen]
 
-    def train_vote(self) -> Iterator[float]:
-        harvester, window, x = self._harvester, self._layout.window, self.x
-        half_cell = 2 / math.sqrt(window.object_height * window.object_width)
+    def _background(self, seen: Sighting) -> tuple[Floats, Boxes]:
+        return self._some(seen, seen.background, len(seen.rows))
+
+    def _best(self, seen: Sighting, least_overlap: float) -> tuple[Floats, Boxes]:
+        """Each object's strongest row: it takes only one to find it."""
+        near = np.flatnonzero(seen.overlap > least_overlap)
+        near = near[np.argsort(-seen.rows[near, Column.SCORE], kind="stable")]
+        best = near[np.unique(seen.targets[near, 0], return_index=True)[1]]
+        return seen.rows[best], seen.targets[best]
+
+    def _floor(self, name: str, scores: Floats, passing: float) -> None:
+        """Let so many of the background's scores pass."""
+        if 0 < passing < len(scores):
+            self._update({f"{name}_floor": np.array(np.quantile(scores, 1 - passing / len(scores)), np.float32)})
+
+    def _regress(self, name: str, grid: Grid, mixture: Mixture, batch: Batch, boxes: Boxes) -> Arrays:
+        moves, steps = moves_between(boxes, batch.targets), self._more(self.x.get("reg_steps", 400), 0.6)
+        return fit_regressor(name, grid, mixture, batch.samples, moves, steps, self._decay(name, 3000), self._random)
+
+    def _windows(self, seen: Sighting) -> tuple[Floats, Boxes]:
+        """On a sheet: a window near each object, as the grid would fall, and the one that the vote likes best."""
+        window = self._layout.window
+        boxes = seen.scene.boxes[:: self.x.get("wjit", 3)]
+        rows, targets = self._best(seen, self.x.get("whit", 0.55))
+        near = self._jittered(self._layout.windows_on(boxes), 1.6 / math.sqrt(window.object_height * window.object_width), 0.1)
+        return np.concatenate([near, rows]), np.concatenate([boxes, targets])
+
+    def train_vote(self) -> Progress:
+        take, window, x = self._harvester.window_cells, self._layout.window, self.x
 
         def placed(seen: Sighting) -> tuple[Floats, Boxes]:
-            boxes = seen.scene.boxes.repeat(2, axis=0)
-            return self._jittered(self._layout.windows_on(boxes), half_cell * x.get("vote_jitter", 0.8), 0.1), boxes
+            boxes = seen.scene.boxes
+            return self._jittered(self._layout.windows_on(boxes), 0.05, 0.08), boxes
 
         def strongest(seen: Sighting) -> tuple[Floats, Boxes]:
-            votes = np.where(seen.background, seen.rows[:, Column.VOTE], -np.inf)
-            best = votes > np.sort(votes)[-min(len(votes), math.ceil(x.get("vote_mined", 0.02) * seen.windows) + 1) :][:1].sum()
-            return self._some(seen, best, 60)
+            votes = seen.rows[:, Column.VOTE]
+            rank = np.argsort(np.argsort(-votes, kind="stable"), kind="stable")
+            return self._some(seen, seen.background & (rank <= x.get("vote_mined", 0.04) * seen.windows), 60)
 
-        def at_random(seen: Sighting) -> tuple[Floats, Boxes]:
-            return self._some(seen, seen.background, 40)
-
-        take = harvester.window_cells
-        positives = self._all(True, self._looks(40, 0.7), Upto.PROPOSALS, placed, take).samples
-        negatives = self._all(False, self._looks(40, 0.7), Upto.PROPOSALS, at_random, take).samples
-        vote = Mixture(window, 0, self._recipe.vote_views, positives, negatives, self._random)
-        rounds = 3
-        for turn in range(rounds):
+        lesson = Lesson(
+            self._sheets(self._more(30, 0.6), Upto.PROPOSALS, placed, take).samples,
+            self._scenes(self._more(30, 0.6), Upto.PROPOSALS, lambda seen: self._some(seen, seen.background, 40), take).samples,
+        )
+        vote = Mixture(window, 0, 1, lesson.objects, lesson.others, self._random)
+        for turn in range(3):
             if turn:
-                mined = self._all(False, self._looks(80, 0.7), Upto.PROPOSALS, strongest, take).samples
-                negatives = np.concatenate([negatives, mined])
-            counts = [len(positives), len(negatives)]
-            signs, chances = np.repeat(np.float32([1, -1]), counts), np.repeat(1 / np.maximum(np.float32(counts), 1), counts)
-            decay = x.get("vote_decay", 200) / self._objects**0.5
-            vote.fit(np.concatenate([positives, negatives]), signs, chances, self._looks(100 * (turn + 1), 0.5), decay, x.get("vote_rate", 1))
-            arrays = vote.arrays("vote")
-            self._update({name: arrays[name] for name in ("vote_roots", "vote_bias", "vote_scale")})
-            yield 1 / rounds
-        peaks = self._all(False, self._looks(50, 0.3), Upto.PROPOSALS, _background, harvester.nothing)
-        if len(peaks.rows):
-            share = min(1, x.get("vote_pass", 0.04) * peaks.windows / len(peaks.rows))
-            self._update({"vote_floor": np.array(np.quantile(peaks.rows[:, Column.VOTE], 1 - share), np.float32)})
+                lesson.add(Lesson(
+                    self._sheets(self._more(20, 0.8), Upto.PROPOSALS, self._windows, take).samples,
+                    self._scenes(self._more(50, 0.8), Upto.PROPOSALS, strongest, take).samples,
+                ))
+            lesson.teach(vote, self._more(80 * (turn + 1), 0.6), self._decay("vote", 40), x.get("vote_rate", 0.7), x.get("vote_share", 1))
+            self._update(vote.arrays("vote"))
+            yield 1 / 3
+        peaks = self._scenes(self._more(40, 0.3), Upto.PROPOSALS, self._background, self._harvester.nothing)
+        self._floor("vote", peaks.rows[:, Column.VOTE], x.get("vote_pass", 0.03) * peaks.windows)
 
-    def _boost(
-        self, ferns: Ferns, pool: Pool, upto: Upto, take: Take, positives: Chooser, base: Callable[[Floats], Floats],
-        count: int, rounds: int, looks: tuple[int, int], pace: Pace, negatives: Chooser | None = None
-    ) -> Iterator[float]:  # fmt: skip
-        """Each round brings new scenes, so the ferns seldom meet a sample twice."""
-        blocks = math.ceil(count / FERN_BLOCK)
-        for turn in range(1, rounds + 1):
-            pool.age(self.x.get("age", 0.7))
-            for sheets, choose in ((True, positives), (False, negatives or _background)):
-                for batch in self._harvester.batches(sheets, looks[not sheets], upto, choose, take):
-                    credit = base(batch.rows)
-                    pool.offer(sheets, batch.samples, credit, credit + ferns.scores(batch.samples))
-            weights = pool.weights(pace.negative_share)
-            while len(ferns.floors) < blocks * (turn / rounds) ** 1.3:
-                ferns.add_block(pool, weights, pace, self._random)
-            yield 1 / rounds
-
-    def train_screen(self) -> Iterator[float]:
+    def train_screen(self) -> Progress:
         take, x, window = self._harvester.window_cells, self.x, self._layout.window
-        near = self._all(True, self._looks(30, 0.7), Upto.PROPOSALS, lambda seen: self._some(seen, seen.overlap > 0.4, 150), take)
-        moves = moves_between(near.rows[WINDOW], near.targets)
-        decay = x.get("aim_decay", 3000) / self._objects**0.5
-        self._update(fit_regressor("aim", near.samples, moves, self._looks(500, 0.5), decay, self._random, x.get("reg_rate", 0.004)))
+        lesson = Lesson(
+            self._sheets(self._more(60), Upto.PROPOSALS, self._windows, take).samples,
+            self._scenes(self._more(120), Upto.PROPOSALS, self._background, take).samples,
+        )
+        yield 0.4
+        views = x.get("screen_views", 2 * min(self._views, 2))
+        screen = Mixture(window, 0, views, lesson.objects, lesson.others, self._random)
+        lesson.teach(screen, self._more(x.get("screen_steps", 500), 0.8), self._decay("screen", 15), x.get("screen_rate", 0.5), x.get("screen_share", 3))
+        yield 0.3
+        near = self._sheets(self._more(30, 0.7), Upto.PROPOSALS, lambda seen: self._some(seen, seen.overlap > 0.42, 120), take)
+        self._update(screen.arrays("screen") | self._regress("aim", window, screen, near, near.rows[WINDOW]))
+        passed = self._scenes(self._more(60, 0.4), Upto.PROPOSALS, self._background, self._harvester.nothing)
+        self._floor("screen", passed.rows[:, Column.SCORE], self._recipe.hypotheses / 1e4 * passed.windows)
+        yield 0.3
 
-        def base(rows: Floats) -> Floats:
-            return rows[:, Column.VOTE]
+    def _hypotheses(self, seen: Sighting) -> tuple[Floats, Boxes]:
+        """On a sheet: each object's best hypothesis, and for some a box as close as a second look's."""
+        boxes = seen.scene.boxes[:: self.x.get("jit", 3)]
+        rows, targets = self._best(seen, self.x.get("hit", 0.5))
+        return np.concatenate([self._jittered(boxes, 0.04, 0.06, 0.04), rows]), np.concatenate([boxes, targets])
 
-        pool = Pool(self._looks(5000, 0.7), window.sample_bytes, self._random)
-        pace = Pace(self._looks(2000, 0.4), self._looks(32, 0.5), x.get("screen_rate", 0.3), x.get("damping", 0.3), 2)
-        yield from self._boost(
-            self._screen, pool, Upto.PROPOSALS, take, lambda seen: self._some(seen, seen.overlap > x.get("screen_iou", 0.6), 75), base,
-            x.get("screen_ferns", self._looks(48, 0.5)), 1 + self._looks(1, 0.4), (self._looks(25, 0.6), self._looks(50, 0.6)), pace,
-        )  # fmt: skip
-        passed = self._all(False, self._looks(80, 0.3), Upto.PROPOSALS, _background, take)
-        running = self._screen.block_scores(passed.samples) + base(passed.rows)[:, None]
-        self._screen.set_floors(running, self._recipe.hypotheses / 1e4 * passed.windows / max(1, len(running)))
-        self._update(self._screen.arrays("screen"))
-
-    def train_detail(self) -> Iterator[float]:
+    def train_fan(self) -> Progress:
         take, x, patch, recipe = self._harvester.patch_cells, self.x, self._layout.patch, self._recipe
+        rounds = self._more(2, 0.5)
 
-        def positives(seen: Sighting) -> tuple[Floats, Boxes]:
-            rows, targets = self._some(seen, seen.overlap > x.get("hit", 0.6), 50)
-            boxes = seen.scene.boxes
-            return np.concatenate([rows, self._jittered(boxes, 0.06, 0.08, 0.05)]), np.concatenate([targets, boxes])
+        def new_lesson() -> Lesson:
+            return Lesson(
+                self._sheets(self._more(x.get("sheets", 140) / rounds), Upto.HYPOTHESES, self._hypotheses, take).samples,
+                self._scenes(self._more(x.get("scenes", 600) / rounds), Upto.HYPOTHESES, self._background, take).samples,
+            )
 
-        each = min(self._looks(5000), int(_POOL_BYTES / 2 / patch.sample_bytes))
-        pool = Pool(each, patch.sample_bytes, self._random)
-        pace = Pace(min(16000, self._looks(x.get("drawn", 2500), 0.4)), self._looks(x.get("tries", 32), 0.5), x.get("rate", 0.3), x.get("damping", 0.3), x.get("share", 3))
-        rounds = 1 + self._looks(2, 0.6)
-        looks = self._looks(x.get("sheets", 120) / rounds), self._looks(x.get("scenes", 900) / rounds)
-        views = recipe.views or (1 if self._objects < 300 else 2)
+        lesson = new_lesson()
+        detail = Mixture(patch, 0, x.get("detail_views", 2 * min(self._views, 2)), lesson.objects, lesson.others, self._random)
+        fan = self._fan = Mixture(patch, x.get("inset", 1), self._views, lesson.objects, lesson.others, self._random)
+        steps, decay, share = self._more(x.get("steps", 800) / rounds), self._decay("fan", 20), x.get("share", 3)
+        lesson.teach(fan, steps // 2 + 1, decay, 1, share)
         room = (patch.rows - 4) * (patch.cols - 4) // PART_CELLS**2
-        fan = None
-        for progress in self._boost(
-            self._detail, pool, Upto.HYPOTHESES, take, positives, lambda rows: np.zeros(len(rows), np.float32),
-            recipe.ferns or self._looks(256, 0.6), rounds, looks, pace,
-        ):  # fmt: skip
-            if fan is None:
-                filled = pool.weights(1) > 0
-                rows = (np.flatnonzero(filled & (pool.signs == sign))[:2000] for sign in (1, -1))
-                fan = Mixture(patch, 1, views, pool.samples[next(rows)], pool.samples[next(rows)], self._random)
-                self._fit_fan(fan, pool, 100)
-                fan.add_parts(min(room + 1, 6) if recipe.parts is None else recipe.parts)
-            yield progress
-        assert fan is not None
-        self._fit_fan(fan, pool, x.get("fan_steps", 400))
-        del pool
+        fan.add_parts(min(room + 2, 8) if recipe.parts is None else recipe.parts)
+        for left in range(rounds, 0, -1):
+            rate = x.get("rate", 1) * (left / rounds) ** x.get("anneal", 1)
+            lesson.teach(detail, steps // 2 + 1, self._decay("detail", 20), rate * 0.7, share)
+            pulls = lesson.teach(fan, steps, decay, rate, share)
+            if left > 1:
+                lesson.keep(x.get("keep", 0.5), pulls, self._random, x.get("hard", 0.1))
+                lesson.add(new_lesson())
+            yield 0.85 / rounds
+        del lesson
 
         def near(seen: Sighting) -> tuple[Floats, Boxes]:
-            rows, targets = self._some(seen, seen.overlap > 0.42, 60)
-            boxes = seen.scene.boxes
-            return np.concatenate([rows, self._jittered(boxes, 0.08, 0.1, 0.08)]), np.concatenate([targets, boxes])
+            rows, targets = self._some(seen, seen.overlap > 0.42, 35)
+            boxes = seen.scene.boxes[::2]
+            return np.concatenate([self._jittered(boxes, 0.06, 0.08, 0.06), rows]), np.concatenate([boxes, targets])
 
-        batch = self._all(True, min(self._looks(40, 0.8), int(_POOL_BYTES / 200 / patch.sample_bytes)), Upto.HYPOTHESES, near, take)
-        fan.place(batch.samples, np.arange(len(batch.samples)), note=True)
-        moves = moves_between(batch.rows[:, :4], batch.targets)
-        decay = x.get("refine_decay", 3000) / self._objects**0.5
-        refine = fit_regressor("refine", batch.samples, moves, self._looks(400, 0.6), decay, self._random, x.get("reg_rate", 0.004))
-        passed = self._all(False, self._looks(80, 0.3), Upto.HYPOTHESES, _background, take)
-        self._detail.set_floors(self._detail.block_scores(passed.samples), x.get("detail_pass", 0.2))
-        self._update(fan.arrays("fan") | refine | self._detail.arrays("detail"))
+        batch = self._sheets(self._more(40, 0.8), Upto.HYPOTHESES, near, take)
+        self._update(detail.arrays("detail") | fan.arrays("fan") | self._regress("refine", patch, fan, batch, batch.rows[:, :4]))
+        yield 0.15
 
-    def _fit_fan(self, fan: Mixture, pool: Pool, steps: int) -> None:
-        chances = pool.weights(1) ** np.float32(self.x.get("fan_power", 0.5))
-        chances[pool.weights(1) == 0] = 0
-        for sign in (1, -1):
-            chances[pool.signs == sign] /= max(chances[pool.signs == sign].sum(), 1e-9)
-        decay = self.x.get("fan_decay", 200) / self._objects**0.5
-        fan.fit(pool.samples, pool.signs, chances, self._looks(steps, 0.5), decay, self.x.get("fan_rate", 1))
-
-    def train_topdown(self) -> Iterator[float]:
+    def train_particles(self) -> Progress:
+        """And the floors of the closer looks, which come before and after the particles."""
         harvester, x = self._harvester, self.x
-        if not self._recipe.entries:
-            return
-        objects = self._all(True, 3, Upto.HYPOTHESES, lambda seen: (self._jittered(seen.scene.boxes, 0, 0), seen.scene.boxes), harvester.patch_pixels)
-        others = self._all(False, 20, Upto.HYPOTHESES, lambda seen: self._some(seen, seen.background, 4), harvester.patch_pixels)
-        seed = int(self._random.integers(1 << 31))
-        codebook = learn_codebook(list(objects.samples), list(others.samples), self._recipe.entries, seed)
-        self._update({"entry_kinds": codebook.kind, "entry_particles": codebook.draw(EFFORTS[0][1], seed, 0.5)})
+        if self._recipe.particles:
+            objects = self._sheets(self._more(3, 0.5), Upto.HYPOTHESES, lambda seen: (self._jittered(seen.scene.boxes, 0, 0), seen.scene.boxes), harvester.patch_pixels)
+            others = self._scenes(20, Upto.HYPOTHESES, lambda seen: self._some(seen, seen.background, 4), harvester.patch_pixels)
+            seed, draws = int(self._random.integers(1 << 31)), self._more(x.get("draws", 2), 0.5)
+            codebook = learn_codebook(list(objects.samples), list(others.samples), 64, seed)
+            kinds, poses = codebook.kind.repeat(draws), codebook.draw(draws, seed, x.get("spread", 1.5)).reshape(-1, 5)
 
-        def base(rows: Floats) -> Floats:
-            return rows[:, Column.VOTE] + rows[:, Column.SCREEN]
+            def take(rows: Floats) -> Floats:
+                scores = self._fan.place(harvester.patch_cells(rows))[:, :1]
+                return np.hstack([scores, harvester.particle_fits(rows, kinds, poses)])
 
-        pool = Pool(self._looks(4000, 0.7), TAIL, self._random)
-        pace = Pace(self._looks(2000, 0.4), 24, 0.2, 0.5, 2)
-        yield from self._boost(
-            self._topdown, pool, Upto.HYPOTHESES, harvester.particle_fits,
-            lambda seen: self._some(seen, seen.overlap > x.get("hit", 0.6), 75), base, self._looks(32, 0.4), 1,
-            (self._looks(40, 0.7), self._looks(120, 0.7)), pace,
-        )  # fmt: skip
-        passed = self._all(False, self._looks(60, 0.3), Upto.HYPOTHESES, _background, harvester.particle_fits)
-        self._topdown.set_floors(self._topdown.block_scores(passed.samples) + base(passed.rows)[:, None], x.get("topdown_pass", 0.6))
-        self._update(self._topdown.arrays("topdown"))
-
-
-def _background(seen: Sighting) -> tuple[Floats, Boxes]:
-    return seen.rows[seen.background], seen.targets[seen.background]
+            found = self._sheets(self._more(40, 0.8), Upto.HYPOTHESES, self._hypotheses, take).samples
+            false = self._scenes(self._more(100, 0.8), Upto.HYPOTHESES, self._background, take).samples
+            if len(kinds) and len(false):
+                both, labels = np.concatenate([found, false]), np.repeat([True, False], [len(found), len(false)])
+                self._update(choose_particles(kinds, poses, both[:, 1:], both[:, 0], labels, self._recipe.particles, self._objects))
+        yield 0.8
+        rows = self._scenes(self._more(60, 0.4), Upto.SURVIVORS, self._background, harvester.nothing).rows
+        scores = SCREEN_SHARE * rows[:, Column.SCREEN] + rows[:, Column.DETAIL]
+        self._floor("detail", scores, x.get("detail_pass", 0.3) * len(rows))
+        scores = (scores + rows[:, Column.TOPDOWN])[scores >= self.arrays["detail_floor"]]
+        self._floor("topdown", scores, x.get("topdown_pass", 0.7) * len(scores))
+        yield 0.2

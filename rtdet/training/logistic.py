@@ -1,0 +1,30 @@
+"""Logistic regression on a few features."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float32]
+
+
+def sigmoid(values: NDArray[np.floating]) -> Floats:
+    return (1 / (1 + np.exp(np.clip(-values, -40, 40)))).astype(np.float32, copy=False)
+
+
+def fit_logistic(
+    design: NDArray, labels: NDArray[np.bool_], weights: NDArray, prior: NDArray, stiffness: NDArray
+) -> NDArray[np.float64]:
+    """By Newton's method, with each coefficient tied to its prior by a spring."""
+    design, signs = design.astype(np.float64), np.where(labels, -1, 1)
+
+    def loss(trial: NDArray) -> float:
+        return float(weights @ np.logaddexp(0, signs * (design @ trial)) + stiffness @ (trial - prior) ** 2 / 2)
+
+    solution = prior.astype(np.float64)
+    for _ in range(30):
+        chance = sigmoid(design @ solution)
+        gradient = design.T @ (weights * (chance - labels)) + stiffness * (solution - prior)
+        step = np.linalg.solve((design.T * (weights * chance * (1 - chance))) @ design + np.diag(stiffness), gradient)
+        solution = min((solution - step / 3**shortened for shortened in range(4)), key=loss)
+        if gradient @ step < 1e-4 * weights.mean():
+            break
+    return solution
