@@ -47,6 +47,7 @@ cdef class Cascade(Arena):
         load_filters(self, &voter.patterns, arrays["vote_roots"])
         voter.scale, voter.floor, voter.screen_floor = arrays["vote_scale"], arrays["vote_floor"], arrays["screen_floor"]
         voter.bias = <int32_t*>self.copy(np.rint(arrays["vote_bias"][::2] / voter.scale).clip(-1e8, 1e8), np.int32)
+        voter.size_prior = <const float*>self.copy(arrays["size_prior"], np.float32)
         load_linear(self, &voter.screen, arrays["screen_roots"], arrays["screen_scale"], arrays["screen_bias"])
         load_linear(self, &voter.aim, arrays["aim_weights"], arrays["aim_scale"], arrays["aim_bias"])
         load_linear(self, &stages.detail, arrays["detail_roots"], arrays["detail_scale"], arrays["detail_bias"])
@@ -74,7 +75,7 @@ cdef inline float fuse(const Stages* stages, const Hypothesis* item) noexcept no
     cdef const float* weights = stages.fusion
     return (
         weights[0] * item.vote + weights[1] * item.screen + weights[2] * item.topdown + weights[3] * item.detail
-        + weights[4] * item.fan + weights[5]
+        + weights[4] * item.fan + weights[5] + size_bonus(&stages.voter, area(&item.box))
     )
 
 
@@ -113,13 +114,14 @@ cdef bint verify(
     """Whether a hypothesis survives. If so it has its final box, score and parts."""
     cdef const Grid* grid = &stages.patch
     cdef Patch* patch = &bench.patch
+    cdef float credit = SCREEN_SHARE * item.screen + size_bonus(&stages.voter, area(&item.box))
     item.detail = look_closely(stages, octaves, patch, &item.box)
     charge(spent, &spent.fan)
-    if SCREEN_SHARE * item.screen + item.detail < stages.detail_floor:
+    if credit + item.detail < stages.detail_floor:
         return False
     item.topdown = look_down(&stages.particles[effort], patch, grid, bench.sums)
     charge(spent, &spent.topdown)
-    if SCREEN_SHARE * item.screen + item.detail + item.topdown < stages.topdown_floor:
+    if credit + item.detail + item.topdown < stages.topdown_floor:
         return False
     item.fan = place_parts(stages, patch.cells, &item.box, parts)
     if fuse(stages, item) >= stages.second_look:

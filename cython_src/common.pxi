@@ -18,6 +18,7 @@ cdef extern from "vectors.h" nogil:
     const char* VECTOR_NAME
     bint cpu_has_avx2()
     Bytes load_bytes(const void*)
+    Bytes held(Bytes)  # in a register: GCC would load it again for each use
     Shorts load_shorts(const void*)
     Floats load_floats(const void*)
     void store_shorts(void*, Shorts)

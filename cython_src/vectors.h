@@ -43,6 +43,7 @@ OP Floats to_floats(Ints v) { return __builtin_convertvector(v, Floats); }
 OP Ints to_ints(Floats v) { return __builtin_convertvector(v, Ints); }
 
 #ifdef X86
+OP Bytes held(Bytes v) { __asm__("" : "+x"(v)); return v; }
 OP int cpu_has_avx2(void) { return __builtin_cpu_supports("avx2") != 0; }
 OP Shorts smaller(Shorts a, Shorts b) { return (Shorts)X86(min_epi16)((Native)a, (Native)b); }
 OP Shorts larger(Shorts a, Shorts b) { return (Shorts)X86(max_epi16)((Native)a, (Native)b); }
@@ -62,6 +63,7 @@ OP void store_totals(int32_t *p, Ints a, Ints b, Ints c, Ints d) {
 #endif
 }
 #else
+OP Bytes held(Bytes v) { return v; }
 OP int cpu_has_avx2(void) { return 0; }
 OP Shorts smaller(Shorts a, Shorts b) { return (Shorts)vminq_s16((int16x8_t)a, (int16x8_t)b); }
 OP Shorts larger(Shorts a, Shorts b) { return (Shorts)vmaxq_s16((int16x8_t)a, (int16x8_t)b); }

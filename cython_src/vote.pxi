@@ -10,6 +10,7 @@ cdef struct Voter:
     const int32_t* bias
     float scale, floor, screen_floor
     Linear screen, aim
+    const float* size_prior  # from which size to which it grows, and how fast
 
 
 cdef struct Ballot:
@@ -25,6 +26,12 @@ cdef struct Field:
     const uint8_t* cells
     Py_ssize_t cols
     double left, top, step_x, step_y
+
+
+cdef inline float size_bonus(const Voter* voter, float area) noexcept nogil:
+    """Large windows are few, so each is the likelier to hold an object, up to the objects' usual size."""
+    cdef const float* prior = voter.size_prior
+    return prior[2] * quick_log(min(prior[1], max(prior[0], sqrtf(area))) / prior[0])
 
 
 cdef void count_votes(const Voter* voter, const int32_t* layout, const uint8_t* cells, Py_ssize_t places,
@@ -71,7 +78,10 @@ cdef void vote_row(
     """Propose the windows whose top is at `row`. A peak is judged within its row, so rows stand alone."""
     cdef Py_ssize_t x, index, view, peaks = 0, places = field.cols - voter.window.cols + 1
     cdef int32_t* votes = ballot.votes + 1
-    cdef int32_t least = <int32_t>max(-1e9, min(1e9, voter.floor / voter.scale))
+    cdef float bonus = size_bonus(
+        voter, voter.window.object_width * field.step_x * voter.window.object_height * field.step_y
+    )
+    cdef int32_t least = <int32_t>max(-1e9, min(1e9, (voter.floor - bonus) / voter.scale))
     cdef Hypothesis item
     if places < 1:
         return
@@ -87,7 +97,7 @@ cdef void vote_row(
         x = ballot.peaks[index]
         take_window(voter, field, row, x, ballot.sample, &item)
         item.vote, item.screen = votes[x] * voter.scale, best_view(&voter.screen, ballot.sample, &view)
-        item.score = VOTE_SHARE * item.vote + item.screen
+        item.score = VOTE_SHARE * item.vote + item.screen + bonus
         if item.score >= voter.screen_floor:
             item.box = regress(&voter.aim, view, ballot.sample, &item.window)
             append(found, &item)

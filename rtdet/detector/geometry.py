@@ -10,7 +10,8 @@ from rtdet.detector.zones import Zones
 from rtdet.kernels import CELL
 from rtdet.models.cells import Grid
 
-LEVELS_PER_OCTAVE = 3
+LEVELS_PER_OCTAVE = 2
+"""Three find no more objects, since a hypothesis's box is aimed before it is checked."""
 OVERHANG = 2
 """Cells of a level beyond each side of the frame, so that an object may touch the side."""
 

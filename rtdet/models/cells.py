@@ -12,7 +12,7 @@ from rtdet.kernels import CELL, CHANNELS, HEAVIEST, MOST_PARTICLES, MOST_PARTS, 
 Arrays = dict[str, NDArray[Any]]
 Layout = dict[str, tuple[type, tuple[int | str, ...]]]
 
-SKETCH = {"version": 1, "cell": CELL, "channels": CHANNELS, "levels_per_octave": 3}
+SKETCH = {"version": 1, "cell": CELL, "channels": CHANNELS}
 """The features that a model's weights are tied to."""
 
 EFFORTS = ((1, 1.0), (2, 1.0), (2, 0.5), (4, 0.25))
@@ -39,6 +39,7 @@ _LAYOUT: Layout = {
     "fan_parts": (np.int8, ("fan", "P", "h", "w", CHANNELS)),
     "fan_anchors": (np.int16, ("fan", "P", 2)),
     "fan_springs": (np.float32, ("fan", "P", 2)),
+    "size_prior": (np.float32, (3,)),
     "fusion": (np.float32, (6,)),
     "second_look": (np.float32, ()),
 }
@@ -156,6 +157,7 @@ def validate(arrays: Arrays) -> None:
     for name, (dtype, _) in _LAYOUT.items():
         if dtype is np.int8:
             within(name, -HEAVIEST, HEAVIEST)
+    within("size_prior", np.array([1, 1, 0]), np.array([1e6, 1e6, 10]))
     within("vote_scale", 1e-9, 1)
     within("particle_kinds", 0, 2)
     within("fan_springs", 0, 1e3)

@@ -49,15 +49,16 @@ def calibrate(harvester: Harvester, arrays: Arrays, sheets: int, scenes: int, ob
         seen.rows[:, Column.SLOT] = np.arange(len(seen.rows))
         best = distinct(seen.rows.copy())[:, Column.SLOT].astype(np.intp)
         if sheet:
-            hits.append(seen.rows[best[seen.overlap[best] >= 0.5]][_STAGES])
+            hits.append(seen.rows[best[seen.overlap[best] >= 0.5]])
         elif not seen.scene.partial or not len(seen.scene.boxes):
-            alarms.append(seen.rows[best[seen.background[best]]][_STAGES])
+            alarms.append(seen.rows[best[seen.background[best]]])
             windows += seen.windows
     found, false = np.concatenate(hits), np.concatenate([*alarms, hits[0][:0]])
     fusion = arrays["fusion"]
+    bonus = false[:, Column.SCORE] - false[_STAGES] @ fusion[:-1] - fusion[-1]
     if len(found) and len(false):
-        fusion = _fit(found, false, windows / _WINDOWS_PER_OBJECT / len(found), fusion, objects)
-    scores = np.sort(false @ fusion[:-1] + fusion[-1])[::-1]
+        fusion = _fit(found[_STAGES], false[_STAGES], windows / _WINDOWS_PER_OBJECT / len(found), fusion, objects)
+    scores = np.sort(false[_STAGES] @ fusion[:-1] + fusion[-1] + bonus)[::-1]
     calibration = Calibration(fusion, 0, scores, windows)
     return calibration._replace(second_look=min(-1.0, calibration.score_passed_by(_SECOND_LOOKS_PER_WINDOW)))
 

@@ -18,6 +18,7 @@ from rtdet.training.augment import Augmenter
 from rtdet.training.calibration import calibrate
 from rtdet.training.harvest import Harvester
 from rtdet.training.layout import Layout, sides
+from rtdet.training.logistic import Floats
 from rtdet.training.recipe import Recipe
 from rtdet.training.trainer import Trainer
 
@@ -67,13 +68,14 @@ def train_default(
         unseen = Album(unseen.cutouts or album.cutouts, unseen.scenes or album.scenes)
         harvester = Harvester(layout, Augmenter(unseen, layout.patch, recipe, random), random)
         sheets, scenes = math.ceil(8 * trainer.scale**0.7), math.ceil(150 * trainer.scale)
-        calibration = calibrate(harvester, trainer.arrays, sheets, scenes, len(unseen.cutouts))
+        arrays = trainer.arrays | {"size_prior": _size_prior(labelled, layout, x)}
+        calibration = calibrate(harvester, arrays, sheets, scenes, len(unseen.cutouts))
 
         least = layout.window.object_height
         min_size = recipe.min_size or float(round(np.clip(0.8 * sides(boxes)[:, 1].min(), least, 2 * least)))
         windows = max(1, Geometry(*_FRAME, [Reach(layout.window, min_size)]).work)
         threshold = calibration.threshold(recipe.false_alarms / windows)
-        arrays, settings = trainer.arrays | calibration.arrays(), asdict(recipe) | {"seed": seed}
+        arrays, settings = arrays | calibration.arrays(), asdict(recipe) | {"seed": seed}
         model = Model(examples.label, "cells", arrays, threshold, min_size, settings, notice=settings.pop("notice"))
         TIMES["calib"], began = time.process_time() - began, time.process_time()
         model.accuracy = _measure(model, held_out)
@@ -86,6 +88,14 @@ def _hold_out(pictures: list[Picture], share: float, random: np.random.Generator
         return []
     count = min(round(share * len(pictures)), _MOST_HELD_OUT)
     return [pictures[index] for index in np.sort(random.permutation(len(pictures))[:count])]
+
+
+def _size_prior(labelled: list[Picture], layout: Layout, x) -> Floats:
+    """From the size of a patch to the objects' usual size in a frame of video."""
+    shrunk = [sides(each.boxes) * min(1, _FRAME[1] / max(each.width, each.height)) for each in labelled]
+    usual = np.quantile(np.sqrt(np.concatenate(shrunk).prod(axis=1)), x.get("usual", 0.5))
+    least = 1.3 * math.sqrt(layout.patch.object_height * layout.patch.object_width)
+    return np.array([least, max(least, usual), x.get("slope", 2)], np.float32)
 
 
 def _measure(model: Model, held_out: list[Picture]) -> dict[str, float]:

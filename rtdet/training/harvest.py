@@ -23,7 +23,7 @@ Samples = NDArray[Any]
 """A row for each hypothesis."""
 
 WINDOW = np.s_[:, Column.WINDOW : Column.WINDOW + 4]
-_SHEET_SIZES = 1.45
+_SHEET_SIZES = 1.3
 """A sheet is searched for sizes within this factor of its objects'."""
 
 

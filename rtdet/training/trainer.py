@@ -73,7 +73,7 @@ class Trainer:
         self.arrays |= no_regressor("aim", window, 1) | no_regressor("refine", patch, 1) | no_particles()
         # Until it is trained, a random vote yields random windows.
         noise = random.integers(-HEAVIEST, HEAVIEST, self.arrays["vote_roots"].shape, np.int8)
-        self._update({"vote_roots": noise, "fusion": np.array(x.get("fusion", [0, 0.15, 0.3, 0.4, 0.7, 0]), np.float32), "second_look": -_OPEN})
+        self._update({"vote_roots": noise, "size_prior": np.array([1, 1, 0], np.float32), "fusion": np.array(x.get("fusion", [0, 0.15, 0.3, 0.4, 0.7, 0]), np.float32), "second_look": -_OPEN})
 
     def _update(self, arrays: Arrays) -> None:
         self.arrays |= arrays
@@ -128,7 +128,7 @@ class Trainer:
         window = self._layout.window
         boxes = seen.scene.boxes[:: self.x.get("wjit", 3)]
         rows, targets = self._best(seen, self.x.get("whit", 0.55))
-        near = self._jittered(self._layout.windows_on(boxes), 1.6 / math.sqrt(window.object_height * window.object_width), 0.1)
+        near = self._jittered(self._layout.windows_on(boxes), 1.6 / math.sqrt(window.object_height * window.object_width), 0.16)
         return np.concatenate([near, rows]), np.concatenate([boxes, targets])
 
     def train_vote(self) -> Progress:
@@ -136,7 +136,7 @@ class Trainer:
 
         def placed(seen: Sighting) -> tuple[Floats, Boxes]:
             boxes = seen.scene.boxes
-            return self._jittered(self._layout.windows_on(boxes), 0.05, 0.08), boxes
+            return self._jittered(self._layout.windows_on(boxes), 0.05, 0.12), boxes
 
         def strongest(seen: Sighting) -> tuple[Floats, Boxes]:
             votes = seen.rows[:, Column.VOTE]
@@ -158,7 +158,7 @@ class Trainer:
             self._update(vote.arrays("vote"))
             yield 1 / 3
         peaks = self._scenes(self._more(40, 0.3), Upto.PROPOSALS, self._background, self._harvester.nothing)
-        self._floor("vote", peaks.rows[:, Column.VOTE], x.get("vote_pass", 0.03) * peaks.windows)
+        self._floor("vote", peaks.rows[:, Column.VOTE], x.get("vote_pass", 0.02) * peaks.windows)
 
     def train_screen(self) -> Progress:
         take, x, window = self._harvester.window_cells, self.x, self._layout.window
