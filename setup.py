@@ -5,7 +5,7 @@ import platform
 from pathlib import Path
 
 from Cython.Build import cythonize
-from setuptools import Extension, find_packages, setup
+from setuptools import Extension, find_namespace_packages, setup
 
 SOURCES = Path("cython_src")
 CHECKED = os.environ.get("RTDET_CHECKED") == "1"
@@ -23,14 +23,14 @@ def extension(source: Path) -> Extension:
         f"rtdet.kernels.{source.stem}",
         [str(source)],
         include_dirs=[str(SOURCES)],
-        depends=[str(header) for header in SOURCES.glob("*.h")],
+        depends=["setup.py", *map(str, SOURCES.glob("*.h"))],
         extra_compile_args=FLAGS + SANITIZERS + (["-mavx2" if source.stem == "_avx2" else "-mssse3"] if IS_X86 else []),
         extra_link_args=SANITIZERS,
     )
 
 
 setup(
-    packages=[*find_packages(include=["rtdet", "rtdet.*"]), "rtdet.presets"],
+    packages=[*find_namespace_packages(include=["rtdet", "rtdet.*"]), "rtdet.presets"],
     package_dir={"rtdet.presets": "configs"},
     package_data={"": ["*.npz", "*.yaml", "*.pyi", "py.typed", "*.html", "*.js", "*.css", "*.md"]},
     ext_modules=cythonize(

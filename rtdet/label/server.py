@@ -57,7 +57,7 @@ class _PageHandler(Handler):
         path = self.path.partition("?")[0]
         if path in _FILES:
             name, kind = _FILES[path]
-            content = (files("rtdet.label.page") / name).read_bytes()
+            content = (files("rtdet.label") / "page" / name).read_bytes()
             self.reply(content.replace(b"{{token}}", self._token.encode()), kind)
         elif path == "/overview":
             self.reply_json(self._session.overview())
