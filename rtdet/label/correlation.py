@@ -60,7 +60,7 @@ def learn(sample: Spectrum, width: float, height: float) -> Spectrum:
     support = np.outer(np.abs(_OFFSETS) <= max(height / 2, 1), np.abs(_OFFSETS) <= max(width / 2, 1))
     goal = np.fft.rfft2(np.exp(-0.5 * (DISTANCE / (np.sqrt(width * height) / 14)) ** 2)).astype(np.complex64)
     energy = (sample.real**2 + sample.imag**2).sum(axis=0)
-    penalty = float(energy.mean())
+    penalty = max(float(energy.mean()), 1e-6)  # a blank patch has no energy
     bounded, debt = np.zeros_like(sample), np.zeros_like(sample)
     for _ in range(3):
         prior = bounded - debt

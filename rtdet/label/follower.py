@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from rtdet.label.boxes import Box
+from rtdet.label.boxes import LEAST_SIDE, Box
 from rtdet.label.correlation import CELL, DISTANCE, PATCH, Spectrum, describe, learn, peak, respond
 
 Pair = NDArray[np.float64]
@@ -57,6 +57,8 @@ class Follower:
         _, centre = _locate(self._weights, image, self._centre, self._size)
         score, centre, size = self._refine(image, centre)
         if score < least or _box(centre, size).share_inside(image.shape[1], image.shape[0]) < LEAST_INSIDE:
+            return None
+        if size.min() * self._shrink < LEAST_SIDE:
             return None
         sample = _sample(image, centre, size)
         if self._was_elsewhere(sample, centre):

@@ -6,7 +6,7 @@ import pytest
 from moving_badge import WIDTH, clutter, path, with_badge
 
 from rtdet.evaluation import iou
-from rtdet.label.boxes import Box
+from rtdet.label.boxes import Box, parse_box
 from rtdet.label.follower import Follower
 from rtdet.label.proposals import varied
 
@@ -77,6 +77,22 @@ def test_stops_at_the_frames_edge():
     assert follower.lost
     assert len(written) >= 5
     assert all(overlap(found, box) > 0.8 for found, box in written)
+
+
+def test_a_box_on_a_blank_wall_is_not_followed():
+    wall = np.full_like(BACKGROUND, 200)
+    follower = Follower(wall, Box(100, 100, 40, 40))
+    assert [follower.update(wall) for _ in range(5)] == [None] * 5
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_any_box_gives_boxes_that_can_be_saved(seed):
+    random = np.random.default_rng(seed)
+    width, height = random.choice([4, 5, 30, 230], 2)
+    follower = Follower(BACKGROUND, Box(random.uniform(0, WIDTH - width), random.uniform(0, 10), width, height))
+    for zoom in (1, 0.97, 0.94):
+        found = follower.update(cv2.warpAffine(BACKGROUND, zoom * np.eye(2, 3), BACKGROUND.shape[1::-1]))
+        assert found is None or parse_box(list(found.rounded()))
 
 
 def test_varied_takes_each_look_once_and_no_repeat_of_the_first():
