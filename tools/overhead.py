@@ -7,9 +7,9 @@ from pathlib import Path
 
 import av
 import click
-from rtdet.video.file import read_video
 
 import rtdet
+from rtdet.video.file import read_video
 from tools.common import SETS, UNLABELLED, Set, cost_of_command, print_table
 
 

@@ -3,6 +3,7 @@
 import logging
 import queue
 import threading
+import time
 from abc import abstractmethod
 from typing import Generic, TypeVar
 
@@ -49,6 +50,9 @@ class Output:
 
 class QueuedOutput(Output, Generic[Item]):
     """Works in its own thread. When it falls behind, a live source's items are dropped and a file's wait."""
+
+    linger = 0.0
+    """Seconds for which a file's items are left to gather, as a wake-up costs more than a line of text."""
 
     def __init__(self, name: str, status: Status, capacity: int) -> None:
         super().__init__(name, status)
@@ -109,3 +113,5 @@ class QueuedOutput(Output, Generic[Item]):
                 self.write(items)
             if len(items) < len(taken):
                 return
+            if len(items) < self._capacity // 2 and not self.status.source.live:
+                time.sleep(self.linger)

@@ -17,6 +17,8 @@ _SHARE_OF_RESERVE = 0.5
 class TextOutput(QueuedOutput[Result | Event]):
     """Only whole lines stay in a file. After a full disk, writing goes on when there is room again."""
 
+    linger = 0.01
+
     def __init__(self, name: str, status: Status, form: Format, destination: Destination | None) -> None:
         """Without a destination, the text goes to standard output."""
         super().__init__(name, status, _CAPACITY)

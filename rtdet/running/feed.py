@@ -11,7 +11,9 @@ from rtdet.video.frame import STALL_SECONDS, Frame, LoginRefusedError
 
 log = logging.getLogger("rtdet")
 
-_READ_AHEAD = 4
+_FRAMES_AHEAD, _PIXELS_AHEAD = 16, 6_000_000
+_BATCH_SECONDS = 0.01
+"""A file's frames change hands in batches, as a switch of thread costs a tenth of a small frame's detection."""
 _SILENCE_SECONDS = STALL_SECONDS + 1
 """Our own deadline, since a library's timeout can take twice its time or never come."""
 _FIRST_RETRY_SECONDS, _LAST_RETRY_SECONDS, _REFUSED_RETRY_SECONDS = 0.5, 5.0, 60.0
@@ -47,6 +49,7 @@ class Feed:
         self._clock = LiveClock()
         self._arrived: float | None = None
         self._moved = self._lost_at = time.monotonic()
+        self._woken = 0.0
         self._loss: str | None = None
         self._said: str | None = None
         self._ended = self._closing = False
@@ -70,7 +73,7 @@ class Feed:
             if self._frames:
                 if status.lost:
                     return self._restored()
-                if len(self._frames) == 1 + _READ_AHEAD // 2:  # refilling in runs halves the switches between threads
+                if len(self._frames) == 2:
                     self._changed.notify()
                 return self._frames.popleft()
             if self._ended:
@@ -149,6 +152,9 @@ class Feed:
                 self._status.overtaken += len(self._frames)
                 self._frames.clear()
             self._frames.append(frame)
-            self._changed.notify()
-            while len(self._frames) >= _READ_AHEAD and not self._closing:
+            room = max(3, min(_FRAMES_AHEAD, _PIXELS_AHEAD // frame.image.size))
+            if self._source.live or len(self._frames) >= room or time.monotonic() - self._woken > _BATCH_SECONDS:
+                self._woken = time.monotonic()
+                self._changed.notify()
+            while len(self._frames) >= room and not self._closing:
                 self._changed.wait()
