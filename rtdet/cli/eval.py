@@ -13,11 +13,12 @@ from rtdet import Detector, Model
 from rtdet.cli.paths import check_output, check_plot, overwrite_option
 from rtdet.datasets import load_negatives
 from rtdet.datasets.loading import load_for_model, log_notes
+from rtdet.detector.settings import number
 from rtdet.errors import RtdetError
 from rtdet.evaluation import RULES, Curve
 from rtdet.evaluation.mistakes import encode_sheet, find_mistakes
 from rtdet.evaluation.plots import new_figure, plot_precision_recall
-from rtdet.evaluation.trial import Trial, try_on
+from rtdet.evaluation.trial import Trial, count_under, try_on
 
 log = logging.getLogger("rtdet")
 _FILE = click.Path(path_type=Path)
@@ -62,7 +63,9 @@ def command(
     if mistakes:
         check_output(mistakes, overwrite, [".jpg", ".png"])
     model = Model.load(name)
-    threshold = model.threshold if threshold is None else threshold
+    # click's ranges let "nan" through.
+    threshold = number(model.threshold if threshold is None else threshold, "--threshold", 0, 1, "from 0 to 1")
+    number(iou, "--iou", 0, 1, "from 0 to 1")
     detector = Detector(model, min_size=min_size, max_size=max_size, threshold=0, budget_ms=budget)
     dataset = load_for_model(data, model.label, label, partial)
     log_notes(dataset.notes)
@@ -85,9 +88,8 @@ def command(
 
 
 def _warn_of_unfair_pictures(trial: Trial, min_size: float) -> None:
-    heights = np.concatenate([picture.boxes[:, 3] - picture.boxes[:, 1] for picture in trial.pictures])
-    if small := int((heights < 0.9 * min_size).sum()):
-        log.warning("%d of %d objects are under the --min-size of %.0f px, yet count", small, len(heights), min_size)
+    if small := count_under(min_size, trial.pictures):
+        log.warning("objects under the --min-size of %.0f px count too: %d; lower it to find them", min_size, small)
     if any(picture.partial and len(picture.boxes) for picture in trial.pictures):
         log.warning("in partly labelled pictures, false alarms away from the labels cannot be counted")
 

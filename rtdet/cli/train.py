@@ -11,7 +11,7 @@ from rtdet.config import load_config
 from rtdet.datasets import Dataset
 from rtdet.evaluation.mistakes import encode_sheet
 from rtdet.training.api import gather_backgrounds, gather_examples, require_extra, train_with_report
-from rtdet.training.report import make_report
+from rtdet.training.report import counted, make_report
 
 log = logging.getLogger("rtdet")
 
@@ -48,13 +48,8 @@ def command(
     backgrounds = gather_backgrounds(negatives, examples.label)
     pictures = [*examples.pictures, *backgrounds]
     boxes, empty = sum(len(p.boxes) for p in pictures), sum(not len(p.boxes) for p in pictures)
-    log.info(
-        "learning %r from %d boxes in %d pictures, and %d backgrounds",
-        examples.label,
-        boxes,
-        len(pictures) - empty,
-        empty,
-    )
+    sizes = counted(boxes, "object"), counted(len(pictures) - empty, "picture"), counted(empty, "background")
+    log.info("learning %r from %s in %s, and %s", examples.label, *sizes)
     model, held_out = train_with_report(
         examples, Dataset(examples.label, backgrounds), config=settings, seed=seed, progress=True
     )

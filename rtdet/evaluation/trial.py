@@ -40,3 +40,8 @@ def try_on(detector: Detector, pictures: Iterable[Picture]) -> Trial:
         trial.pictures.append(picture)
         trial.results.append((found.xyxy, found.confidence))
     return trial
+
+
+def count_under(min_size: float, pictures: Iterable[Picture]) -> int:
+    """How many objects are clearly too small to be looked for."""
+    return sum(int((picture.boxes[:, 3] - picture.boxes[:, 1] < 0.9 * min_size).sum()) for picture in pictures)

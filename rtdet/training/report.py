@@ -1,5 +1,6 @@
 """What a user needs to know about a model that has just been trained."""
 
+import math
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -11,15 +12,15 @@ from rtdet import Detector, Model
 from rtdet.datasets.types import Picture
 from rtdet.errors import RtdetError
 from rtdet.evaluation.mistakes import Mistake, find_mistakes
-from rtdet.evaluation.trial import Trial, try_on
+from rtdet.evaluation.trial import Trial, count_under, try_on
 from rtdet.stills import read_picture
 from rtdet.training.album import is_crop
 
 _FRAME, _TIMED_PICTURES, _TIMED_REPEATS = (640, 480), 5, 3
 _MOST_PICTURES = 300
-_GOOD_AP, _POOR_AP = 0.85, 0.6
+_GOOD_AP, _POOR_AP, _MUCH_RECALL = 0.85, 0.6, 0.25
 _FEW_HELD_OUT, _FEW_BOXES, _FEW_BACKGROUNDS = 10, 30, 20
-_SMALL_PX = 24
+_SMALL_PX, _MOST_TOO_SMALL = 24, 0.1
 _VARIED_SHAPE = 1.8
 """The widest tenth of the boxes over the narrowest tenth, by width over height."""
 
@@ -31,6 +32,10 @@ class Report:
     false_alarms: list[Mistake]
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'' if count == 1 else 's'}"
+
+
 def make_report(model: Model, pictures: Sequence[Picture], held_out: Sequence[Picture]) -> Report:
     """`pictures` is all that training was given, backgrounds included; `held_out` those that it did not learn from."""
     stride = -(-len(held_out) // _MOST_PICTURES) or 1
@@ -39,7 +44,7 @@ def make_report(model: Model, pictures: Sequence[Picture], held_out: Sequence[Pi
     curve = trial.curve()
     if curve.objects:
         lines = [
-            f"Held out: {curve.pictures} pictures with {curve.objects} objects.",
+            f"Held out: {counted(curve.pictures, 'picture')} with {counted(curve.objects, 'object')}.",
             f"Accuracy: AP {curve.ap:.2f}. At the default threshold of {model.threshold:.2f} it finds "
             f"{curve.objects - len(misses)} of {curve.objects}; false alarms: {len(false_alarms)}.",
         ]
@@ -48,7 +53,7 @@ def make_report(model: Model, pictures: Sequence[Picture], held_out: Sequence[Pi
     if ms := _frame_ms(model, trial.pictures or pictures):
         size = f"{_FRAME[0]}x{_FRAME[1]} frame with objects from {model.min_size:.0f} px high"
         lines.append(f"Speed: {ms:.1f} ms for a {size}, on one core of this machine.")
-    lines += [f"Advice: {advice}" for advice in advise(model.min_size, pictures, trial, false_alarms)]
+    lines += [f"Advice: {advice}" for advice in advise(model, pictures, trial, false_alarms)]
     return Report(lines, misses, false_alarms)
 
 
@@ -66,22 +71,33 @@ def _frame_ms(model: Model, pictures: Sequence[Picture]) -> float | None:
     return float(np.median(times)) if times else None
 
 
-def advise(min_size: float, pictures: Sequence[Picture], trial: Trial, false_alarms: list[Mistake]) -> Iterator[str]:
+def advise(model: Model, pictures: Sequence[Picture], trial: Trial, false_alarms: list[Mistake]) -> Iterator[str]:
     """What would help most, in plain words."""
     boxes = np.concatenate([picture.boxes for picture in pictures])
     widths, heights = (boxes[:, 2:] - boxes[:, :2]).T
-    curve = trial.curve()
+    curve, min_size = trial.curve(), model.min_size
     if 0 < curve.objects < _FEW_HELD_OUT:
         yield "So few held-out objects make the accuracy a rough guess; `rtdet eval` on new pictures gives a firm one."
     if len(boxes) < _FEW_BOXES:
         yield f"It learnt from few boxes ({len(boxes)}). About 50, in varied places and light, usually do better."
     if sum(not len(picture.boxes) for picture in pictures) < _FEW_BACKGROUNDS and (
-        false_alarms or all(picture.partial or is_crop(picture) for picture in pictures if len(picture.boxes))
+        false_alarms or not curve.objects or not any(map(_shows_background, pictures))
     ):
         yield "It has seen little background. Give pictures of the scene without the object with --negatives."
+    if (small := count_under(min_size, pictures)) > _MOST_TOO_SMALL * len(boxes):
+        yield (
+            f"It looks for objects from {min_size:.0f} px high, and {small} of your {len(boxes)} are smaller. "
+            "Set a lower --min-size, move closer or use larger pictures."
+        )
     if min_size > _FRAME[1] / 2:
         yield f"It looks for objects from {min_size:.0f} px high, as in your photos. On smaller video, set --min-size."
-    if not curve.objects or curve.ap >= _GOOD_AP:
+    if curve.recall_at_equal_error > curve.recall_at(model.threshold) + _MUCH_RECALL:
+        lower = math.floor(100 * curve.confidence[: curve.objects][curve.hit[: curve.objects]].min()) / 100
+        yield (
+            f"The default threshold is cautious. With --threshold {lower:.2f} it finds {curve.recall_at(lower):.0%}, "
+            f"with {curve.false_alarms_at(lower):.2f} false alarms a picture."
+        )
+    if not curve.objects or curve.ap >= _GOOD_AP or small > len(boxes) / 2:
         return
 
     if np.median(heights) < _SMALL_PX:
@@ -92,12 +108,20 @@ def advise(min_size: float, pictures: Sequence[Picture], trial: Trial, false_ala
             f"The boxes vary in shape, from {narrow:.1f} to {wide:.1f} times as wide as high. "
             "Label one view of the object, or a rigid part of it such as the head."
         )
+    if all(is_crop(picture) for picture in trial.pictures if len(picture.boxes)):
+        yield "Crops leave no room round the object, so they score badly. Measure on whole pictures with `rtdet eval`."
+        return
     if trial.curve(min_iou=0.3).ap > curve.ap + 0.15:
         yield "It often finds the object but draws the box differently. Check that all boxes are drawn alike."
-    if sum(bool(len(alarm.picture.boxes)) for alarm in false_alarms) > curve.objects / 4:
+    if sum(_shows_background(alarm.picture) for alarm in false_alarms) > curve.objects / 4:
         yield "If the false alarms on the sheet are real objects, label them, or train with --partial."
     if curve.ap < _POOR_AP and len(boxes) >= _FEW_BOXES:
         yield (
             "This object suits rtdet badly as labelled: rtdet needs a steady outline. "
             "For things that bend, turn freely or differ only in colour or texture, use a neural detector."
         )
+
+
+def _shows_background(picture: Picture) -> bool:
+    """Whether it has boxes, and room outside them that counts as background."""
+    return bool(len(picture.boxes)) and not (picture.partial or is_crop(picture))

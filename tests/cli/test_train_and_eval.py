@@ -104,6 +104,12 @@ def test_strict_settings_lower_the_figures(home, model, test_cars):
     assert figures(model, home / "test.json", "--min-size", 150)["recall"] == 0
 
 
+@pytest.mark.parametrize("option", ["--iou", "--threshold", "--min-size", "--budget"])
+def test_a_setting_that_is_no_number_is_refused(home, test_cars, option):
+    result = command("eval", "car", home / "test.json", option, "nan")
+    assert (result.exit_code, result.stdout, "not nan" in result.stderr) == (1, "", True)
+
+
 def test_the_wrong_model_scores_badly_and_is_pointed_out(home, test_cars, caplog):
     assert figures("person", home / "test.json")["ap"] < 0.1
     assert "has no 'person', so its 'car' is taken" in caplog.text

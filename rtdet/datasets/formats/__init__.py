@@ -35,7 +35,7 @@ def read_listing(path: Path, split: str, backgrounds: bool = False) -> Listing:
             return voc.read([path])
     if backgrounds and suffix in PICTURE_SUFFIXES:
         return pictures.read_backgrounds([path])
-    raise RtdetError(f"{path} is in no known format; give {_FORMATS}")
+    raise RtdetError(f"{path} is in no known format; give {_FORMATS}. `rtdet label` makes them from video")
 
 
 def _indexes(folder: Path) -> list[Path]:
@@ -104,6 +104,6 @@ def _refuse_whole_photos(folder: Path, files: list[Path]) -> None:
     whole = folder.resolve()
     for home in (whole, whole.parent):
         if home.name.lower() in map(str.lower, PICTURE_FOLDERS[:2]):
-            beside = [*_indexes(home.parent), Finder().child(home.parent, "annotations")]
-            if labels := next(filter(None, beside), None):
+            beside = _indexes(home.parent) or filter(None, [Finder().child(home.parent, "annotations")])
+            if labels := " or ".join(map(str, beside)):
                 raise RtdetError(f"{folder} holds only pictures, and their labels seem to be in {labels}; give that")

@@ -1,0 +1,51 @@
+"""The advice that ends a training run, for made-up results."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from rtdet import Model
+from rtdet.datasets import Picture
+from rtdet.evaluation.mistakes import find_mistakes
+from rtdet.evaluation.trial import Trial
+from rtdet.training.report import advise
+
+BOX, ELSEWHERE, SHIFTED = [100, 100, 200, 200], [400, 300, 500, 400], [145, 100, 245, 200]
+
+
+def pictures(count, *boxes, size=(640, 480), partial=False):
+    corners = np.float32(boxes).reshape(-1, 4)
+    return [Picture(Path(), *size, corners, corners[:0], partial) for _ in range(count)]
+
+
+BACKGROUNDS = pictures(20)
+
+
+@pytest.mark.parametrize(
+    ("data", "found", "wanted"),
+    [
+        pytest.param(pictures(50, BOX), [BOX], [], id="all is well"),
+        pytest.param(pictures(5, BOX) + BACKGROUNDS, [BOX], ["rough guess", "few boxes (5)"], id="few"),
+        pytest.param(pictures(50, BOX, partial=True), [BOX], ["--negatives"], id="partial"),
+        pytest.param(pictures(50, BOX) + BACKGROUNDS, [ELSEWHERE, BOX], ["--partial", "suits"], id="unlabelled"),
+        pytest.param(pictures(50, BOX) + BACKGROUNDS, [SHIFTED], ["drawn alike", "--partial", "suits"], id="loose"),
+        pytest.param(pictures(50, [0, 0, 18, 12]), [], ["50 of your 50 are smaller"], id="tiny"),
+        pytest.param(pictures(25, BOX, [0, 0, 300, 50]), [BOX], ["vary in shape", "suits"], id="shapes"),
+        pytest.param(pictures(50, [0, 0, 90, 60], size=(90, 60)), [], ["--negatives", "Crops"], id="crops"),
+    ],
+)
+def test_each_trouble_gets_its_advice_and_no_other(data, found, wanted):
+    held_out = [picture for picture in data if len(picture.boxes)][:10]
+    results = np.float32(found).reshape(-1, 4), np.linspace(0.9, 0.8, len(found))
+    trial = Trial(held_out, [results] * len(held_out))
+    advice = list(advise(Model("mug", "cells", {}, 0.5, 20), data, trial, find_mistakes(trial, 0.5)[1]))
+    assert len(advice) == len(wanted), advice
+    assert all(words in line for words, line in zip(wanted, advice, strict=True)), advice
+
+
+def test_a_threshold_that_loses_the_objects_gets_a_lower_one():
+    data = pictures(50, BOX)
+    trial = Trial(data[:10], [(np.float32([BOX, ELSEWHERE]), np.float32([0.256, 0.1]))] * 10)
+    [advice] = advise(Model("mug", "cells", {}, 0.5, 20), data, trial, [])
+    assert "--threshold 0.25 it finds 100%, with 0.00 false alarms" in advice
