@@ -66,30 +66,42 @@ cdef inline int32_t _is_peak(const float* value, Py_ssize_t across) noexcept nog
     return -<int32_t>(value[0] > value[-across]) & -<int32_t>(value[0] >= value[across])
 
 
-def match_template(const uint8_t[:, :, ::1] labels, const uint8_t[:, :, :, ::1] tables, float[:, ::1] totals):
-    """totals[y, x] = the sum over planes p and template cells i, j of tables[p, i, j, labels[p, y + i, x + j]].
+cdef inline Bytes _look_up(const uint8_t* tables, const uint8_t* labels, const int32_t* offsets,
+                           Py_ssize_t n) noexcept nogil:
+    return pick(load_bytes(tables + 16 * n), load_bytes(labels + offsets[n]))
 
-    Labels are below 16 and table entries below 64. A row of labels has 32 bytes to spare.
+
+def match_templates(const uint8_t[:, :, ::1] labels, const int32_t[::1] offsets, const uint8_t[:, :, ::1] tables,
+                    float[:, :, ::1] totals):
+    """totals[t, y, x] = the sum over n of tables[t, n, the label offsets[n] bytes after labels[0, y, x]].
+
+    Labels are below 16 and table entries below 64. There are 4, 8, ... or 1024 offsets. A row of labels has 16 bytes
+    to spare.
     """
-    cdef Py_ssize_t y, x, plane, i, j, lane, side = tables.shape[2], cols = totals.shape[1]
-    cdef Shorts both, odd, looked_up
+    cdef Py_ssize_t t, y, x, n, lane, cols = totals.shape[2]
+    cdef Shorts both, odd, four
     cdef unsigned short even_sums[16]
     cdef unsigned short odd_sums[16]
-    cdef const uint8_t* row
+    cdef float[::1] line = np.empty(cols + 16, np.float32)
+    cdef float* out
+    cdef const int32_t* cells = &offsets[0]
+    cdef const uint8_t* here
     cdef const uint8_t* table
     with nogil:
-        for y in range(totals.shape[0]):
-            for x in range(0, cols, 16):
-                # Bytes are summed in pairs, as 16-bit lanes; the odd bytes' own sums then separate the two.
-                both = odd = all_shorts(0)
-                for plane in range(tables.shape[0]):
-                    for i in range(tables.shape[1]):
-                        row, table = &labels[plane, y + i, x], &tables[plane, i, 0, 0]
-                        for j in range(side):
-                            looked_up = as_shorts(pick(load_bytes(table + 16 * j), load_bytes(row + j)))
-                            both += looked_up
-                            odd += shift_down(looked_up, 8)
-                store_shorts(even_sums, both - (odd << 8))
-                store_shorts(odd_sums, odd)
-                for lane in range(min(16, cols - x)):
-                    totals[y, x + lane] = odd_sums[lane >> 1] if lane & 1 else even_sums[lane >> 1]
+        for t in range(totals.shape[0]):
+            table = &tables[t, 0, 0]
+            for y in range(totals.shape[1]):
+                for x in range(0, cols, 16):
+                    # Bytes are summed in pairs, as 16-bit lanes; the odd bytes' own sums then separate the two.
+                    both = odd = all_shorts(0)
+                    here, out = &labels[0, y, x], &line[x]
+                    for n in range(0, offsets.shape[0], 4):
+                        four = as_shorts(_look_up(table, here, cells, n) + _look_up(table, here, cells, n + 1)
+                                         + _look_up(table, here, cells, n + 2) + _look_up(table, here, cells, n + 3))
+                        both += four
+                        odd += shift_down(four, 8)
+                    store_shorts(even_sums, both - (odd << 8))
+                    store_shorts(odd_sums, odd)
+                    for lane in range(8):
+                        out[2 * lane], out[2 * lane + 1] = even_sums[lane], odd_sums[lane]
+                memcpy(&totals[t, y, 0], &line[0], cols * sizeof(float))

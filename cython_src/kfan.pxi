@@ -6,6 +6,40 @@ cdef enum:
     NEGLIGIBLE = 25  # a term this far below the largest, in logarithms, adds nothing to a sum
 
 
+cdef void _sweep(const float* score, Py_ssize_t count, Py_ssize_t stride, float spring, float* out,
+                 float* scratch) noexcept nogil:
+    # d^2 = 1 + 3 + 5 + ..., so each round lets a score move one place further, at a higher price than the last, and
+    # a round that changes nothing ends it. Stiff springs take few rounds, which vectorise; the hull does not.
+    cdef float* before = scratch + stride
+    cdef float* after = before + count + stride
+    cdef float price = spring, moved
+    cdef Py_ssize_t p
+    cdef int32_t changed = 1
+    for p in range(stride):
+        before[p - stride] = before[count + p] = after[count + p] = -INFINITY
+    memcpy(before, score, count * sizeof(float))
+    while changed:
+        changed = 0
+        for p in range(count):
+            moved = (before[p - stride] if before[p - stride] > before[p + stride] else before[p + stride]) - price
+            changed |= -<int32_t>(moved > before[p])
+            after[p] = moved if moved > before[p] else before[p]
+        before, after, price = after, before, price + 2 * spring
+    memcpy(out, before, count * sizeof(float))
+
+
+def transform_parts(const float[:, :, ::1] scores, const float[:, ::1] springs, float[:, :, ::1] along_rows,
+                    float[:, :, ::1] out):
+    """Each part's distance transform along x, and then along both axes, without its sources."""
+    cdef Py_ssize_t rows = scores.shape[1], cols = scores.shape[2], part, y
+    cdef float[::1] scratch = np.empty((2 * rows + 3) * cols, np.float32)
+    with nogil:
+        for part in range(scores.shape[0]):
+            for y in range(rows):
+                _sweep(&scores[part, y, 0], cols, 1, springs[part, 0], &along_rows[part, y, 0], &scratch[0])
+            _sweep(&along_rows[part, 0, 0], rows * cols, cols, springs[part, 1], &out[part, 0, 0], &scratch[0])
+
+
 cdef inline void _layout_limits(const int32_t[:, :, ::1] offsets, Py_ssize_t layout, Py_ssize_t axis, Py_ssize_t size,
                                 Py_ssize_t* limits) noexcept nogil:
     # The places of the first reference that leave every mean inside the maps.

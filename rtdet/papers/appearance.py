@@ -22,7 +22,7 @@ EVIDENCE = 0.5
 
 _SIGMA = np.ones(1, np.float32)
 _LEVELS, _LEVELS_A_NAT = 64, 9
-_SPARE = 32
+_SPARE = 16
 
 
 def edge_labels(grey: NDArray[np.uint8]) -> NDArray[np.uint8]:
@@ -49,7 +49,16 @@ class Appearance:
     def _tables(self) -> NDArray[np.uint8]:
         textures = np.broadcast_to(self.background[:, :, None, None], (len(self.background), *self.templates.shape[1:]))
         ratios = np.log(np.concatenate([self.templates, textures[1:]]) / textures[0])
-        return np.ascontiguousarray(np.clip(np.rint(ratios * _LEVELS_A_NAT) + _LEVELS // 2, 0, _LEVELS - 1), np.uint8)
+        levels = np.clip(np.rint(ratios * _LEVELS_A_NAT) + _LEVELS // 2, 0, _LEVELS - 1)
+        tables = np.zeros((len(levels), self._cells.shape[1], LABELS), np.uint8)
+        tables[:, : PLANES * self.side**2] = levels.reshape(len(levels), -1, LABELS)
+        return tables
+
+    @cached_property
+    def _cells(self) -> NDArray[np.intp]:
+        """The plane, row and column of a template's cells. The kernel takes them in fours."""
+        cells = np.indices((PLANES, self.side, self.side)).reshape(3, -1)
+        return np.pad(cells, ((0, 0), (0, -cells.shape[1] % 4)))
 
     def scores(self, labels: NDArray[np.uint8]) -> NDArray[np.float32]:
         """Parts x rows x columns: the log likelihood ratio of each part with its top left cell there.
@@ -60,8 +69,7 @@ class Appearance:
         padded = np.zeros((planes, rows, cols + _SPARE), np.uint8)
         padded[..., :cols] = labels
         totals = np.empty((len(self._tables), rows - self.side + 1, cols - self.side + 1), np.float32)
-        for table, total in zip(self._tables, totals, strict=True):
-            _papers.match_template(padded, table, total)
+        _papers.match_templates(padded, (padded.strides @ self._cells).astype(np.int32), self._tables, totals)
         parts, textures = totals[: len(self.templates)], totals[len(self.templates) :]
         parts -= textures.max(0, initial=planes * self.side**2 * (_LEVELS // 2))
         parts *= EVIDENCE / _LEVELS_A_NAT

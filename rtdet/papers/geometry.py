@@ -43,14 +43,20 @@ class Geometry:
         means = self.offset + np.einsum("pij,nj->npi", self.gain, gaps)
         return np.ascontiguousarray(np.rint(means), np.int32), priors.astype(np.float32)
 
-    def transformed(self, scores: NDArray[np.float32]) -> tuple[NDArray[np.float32], NDArray[np.int32]]:
-        """The references' scores and the distance transforms of the others', and the flat index that each came from."""
-        maps, sources = scores.copy(), np.empty(scores.shape, np.int32)
-        sources[: self.k] = np.arange(scores[0].size).reshape(scores[0].shape)
-        for part in range(self.k, len(scores)):
-            ax, ay = (0.5 / self.spread[part] ** 2 if self.k else np.zeros(2)).tolist()
-            _papers.transform_distances(scores[part], ax, ay, maps[part], sources[part])
-        return maps, sources
+    @cached_property
+    def _springs(self) -> NDArray[np.float32]:
+        return np.ascontiguousarray(0.5 / self.spread[self.k :] ** 2, np.float32)
+
+    @cached_property
+    def _blurs(self) -> list[list[NDArray[np.float64]]]:
+        """Along x and y for each part but the references."""
+        return [[_gaussian(spread) for spread in part] for part in self.spread[self.k :].tolist()]
+
+    def transformed(self, scores: NDArray[np.float32]) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+        """The references' scores and the distance transforms of the others'; and those transforms along x alone."""
+        maps, along_rows = scores.copy(), np.empty_like(scores[self.k :])
+        _papers.transform_parts(scores[self.k :], self._springs, along_rows, maps[self.k :])
+        return maps, along_rows
 
     def posterior(self, maps: NDArray[np.float32]) -> tuple[NDArray[np.float32], NDArray[np.int32]]:
         """For each place of the first reference: the best score of transformed maps, and its layout."""
@@ -62,14 +68,16 @@ class Geometry:
         """The best local maxima of log P(I | L) P(L), best first, and their places: maxima x parts x 2."""
         if self.k == 0:
             flat = scores.reshape(len(scores), -1)
-            totals, found = flat.max(1).sum(keepdims=True), flat.argmax(1)[None]
-        else:
-            maps, sources = self.transformed(scores)
-            best, winner = self.posterior(maps)
-            rows, cols = peaks(best, most)
-            totals, means = best[rows, cols], self.layouts[0][winner[rows, cols]]
-            found = sources[np.arange(len(scores)), rows[:, None] + means[..., 1], cols[:, None] + means[..., 0]]
-        return totals, np.stack(np.divmod(found.astype(np.intp), scores.shape[2])[::-1], axis=-1)
+            return flat.max(1).sum(keepdims=True), np.dstack(np.divmod(flat.argmax(1), scores.shape[2])[::-1])
+        maps, along_rows = self.transformed(scores)
+        best, winner = self.posterior(maps)
+        rows, cols = peaks(best, most)
+        places = self.layouts[0][winner[rows, cols]] + np.column_stack([cols, rows])[:, None]
+        # Each of the other parts moves from its mean to its source: up or down, and then sideways.
+        others, free = np.arange(len(along_rows)), places[:, self.k :]
+        free[..., 1] = _source(along_rows[others, :, free[..., 0]], free[..., 1], self._springs[:, 1])
+        free[..., 0] = _source(scores[self.k :][others, free[..., 1]], free[..., 0], self._springs[:, 0])
+        return best[rows, cols], places
 
     def log_sum(self, scores: NDArray[np.float32]) -> float:
         """The logarithm of the sum over all L of P(I | L) P(L). Gaussian blurs take the place of the transforms."""
@@ -78,11 +86,15 @@ class Geometry:
         if self.k == 0:
             return float(np.log(likelihoods.mean((1, 2))).sum() + tops.sum())
         maps = scores.copy()
-        for part, likelihood in enumerate(likelihoods, int(self.k)):
-            across, down = (_gaussian(spread) for spread in self.spread[part].tolist())
+        for part, (likelihood, (across, down)) in enumerate(zip(likelihoods, self._blurs, strict=True), int(self.k)):
             blurred = cv2.sepFilter2D(likelihood, -1, across, down, borderType=cv2.BORDER_CONSTANT)
             maps[part] = np.log(blurred + 1e-300) + tops[part]
         return _papers.add_layouts(maps, *self.layouts, True, maps[0], np.empty((0, 0), np.int32))
+
+
+def _source(lines: NDArray[np.float32], means: NDArray[np.intp], springs: NDArray[np.float32]) -> NDArray[np.intp]:
+    gaps = np.arange(lines.shape[2], dtype=np.float32) - means[..., None].astype(np.float32)
+    return (lines - springs[:, None] * gaps**2).argmax(2)
 
 
 def _gaussian(spread: float) -> NDArray[np.float64]:

@@ -67,7 +67,8 @@ def level_views(shape: tuple[int, ...], window: NDArray, step: float) -> Iterato
         places = round(extent / step + 2 * margin - side)
         if places < 1:
             return
-        cuts = np.linspace(0, places, math.ceil(places / TILE) + 1).round().astype(int).tolist()
+        tiles = math.ceil(places / TILE)
+        cuts = [places * tile // tiles for tile in range(tiles + 1)]
         spans.append([((a - margin) * step, b - a + math.ceil(side)) for a, b in pairwise(cuts)])
     for top, rows in spans[1]:
         for left, cols in spans[0]:

@@ -18,11 +18,12 @@ from rtdet.tokens.templates import prefix_sums
 from rtdet.training.codebook import codebook_from_tokens
 from rtdet.training.papers.calibration import log_odds_weights
 from rtdet.training.papers.recipes import ChainRecipe
-from rtdet.training.papers.samples import Examples, Scene, no_background
+from rtdet.training.papers.samples import MOST_OBJECTS, Examples, Scene, no_background
 from rtdet.training.papers.tree import fit_tree, spanning_tree
 
 MARGIN = 6
 """Pixels round an object's window, in which the vote may place it."""
+MOST_COPIES = 6
 FOLDS = 4
 BANDWIDTH = 2.0
 """Of the kernel density estimates of the parts' strengths, in bins."""
@@ -41,14 +42,15 @@ def learn_chain(
     examples: Examples, recipe: ChainRecipe, random: np.random.Generator, advance: Callable[[], object]
 ) -> Chain:
     window, scenes = examples.window, examples.backgrounds(random)
-    patches = examples.objects(MARGIN, scenes, random)
+    copies = int(np.clip(MOST_OBJECTS // len(examples.heights), 1, MOST_COPIES))
+    patches = examples.objects(MARGIN, scenes, random, copies)
     book = _codebook(patches, scenes, recipe.entries, random)
     advance()
 
     objects = [_on_object(book, patch, window) for patch in patches]
     others = [_in_background(book, scene, window, recipe.hypotheses) for scene in scenes]
+    counts = [len(each.scores) for each in objects + others]
     sightings = [each for each in objects + others if len(each.scores)]
-    counts = [len(each.scores) for each in sightings]
     is_object = np.arange(sum(counts)) < sum(len(each.scores) for each in objects)
     if is_object.all():
         raise no_background()
@@ -67,7 +69,7 @@ def learn_chain(
 
     # A judge flatters the samples that it learnt from, so each is scored by one that has not seen its picture.
     scores = np.pad(np.concatenate([each.scores for each in sightings]), ((0, 0), (0, 2)))
-    folds = np.repeat(np.arange(len(counts)) % FOLDS, counts)
+    folds = np.repeat(np.arange(len(counts)) // copies % FOLDS, counts)
     for own in folds == np.unique(folds)[:, None]:
         scores[own, 2:] = _judge(book, picked(parts, ~own), is_object[~own]).scores(picked(parts, own))
     settings = recipe.step, recipe.particles, recipe.hypotheses, guided, recipe.stage
