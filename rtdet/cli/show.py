@@ -1,0 +1,44 @@
+"""rtdet show"""
+
+from pathlib import Path
+
+import click
+
+from rtdet import Model
+from rtdet.cli.paths import check_plot, overwrite_option
+from rtdet.files import written_whole
+from rtdet.stills import read_picture
+
+_FILE = click.Path(path_type=Path)
+
+
+@click.command("show")
+@click.argument("name", metavar="MODEL")
+@click.argument("picture", required=False, type=_FILE)
+@click.option(
+    "-o", "--output", type=_FILE, metavar="FILE.png", help="By default MODEL-model.png or MODEL-on-PICTURE.png."
+)
+@click.option("--min-size", type=float, metavar="PX", help="Height of the smallest object; by default the model's.")
+@click.option("--max-size", type=float, metavar="PX", help="Height of the largest object.")
+@overwrite_option
+def command(
+    name: str,
+    picture: Path | None,
+    output: Path | None,
+    min_size: float | None,
+    max_size: float | None,
+    overwrite: bool,
+) -> None:
+    """Draw what MODEL has learnt: its codebook, tree, part templates and their uncertainty.
+
+    With a PICTURE, also draw its tokens, votes, particles, part scores and their distance transforms.
+    """
+    model = Model.load(name)
+    output = output or Path(f"{Path(name).stem}-{f'on-{picture.stem}' if picture else 'model'}.png")
+    check_plot(output, overwrite)
+    from rtdet.figures import Sight, draw
+
+    figure = draw(model, Sight.of(model, read_picture(picture), min_size, max_size) if picture else None)
+    with written_whole(output) as file:
+        figure.savefig(file, format=output.suffix[1:].lower())
+    click.echo(f"Saved {output}")
