@@ -104,7 +104,7 @@ def check_tests(kind: str, scratch: Path) -> str:
     if kind == "oldest":
         project = tomllib.loads((checkout / "pyproject.toml").read_text())["project"]
         required = [*project["dependencies"], *project["optional-dependencies"]["train"]]
-        pins = [line.replace(">=", "==") + ".*" for line in required]
+        pins = [line.replace(">=", "==") + (".*" if "." in line else ".0.*") for line in required]
         (checkout.parent / "shared").symlink_to(REPOSITORY.parent / "shared")
     constraints.write_text("\n".join(pins))
     report = run(checkout, "make", "test", f"PYTHON={sys.executable}", "VENV=.venv", PIP_CONSTRAINT=str(constraints))
