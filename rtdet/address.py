@@ -7,6 +7,7 @@ from urllib.parse import quote, unquote
 from rtdet.errors import RtdetError
 
 _SECRET_FIELD = re.compile(r"([?&/_;]\w*(?:pass|pwd|pw|token|key|secret|auth)\w*=).*", re.IGNORECASE)
+_ADDRESS_WITH_SECRET = re.compile(r"\b\w\w+:/+(?:[^\s:]*:\S*@|\S*=)\S*")
 _HOST_THEN_PATH = re.compile(r"(\[[^]]*]|[^:@/]+)(:\d+)?/")
 
 
@@ -17,13 +18,13 @@ def is_url(text: str) -> bool:
 def redact(address: str) -> str:
     """The address without its login and query, even if it is mistyped or its password is not escaped."""
     shown = _SECRET_FIELD.sub(r"\1***", address)
-    shown = re.sub(r"^(\w+:/+)?.*:.*@", r"\1", shown)
+    shown = re.sub(r"^(?:(\w+:/+)|.*:).*@", r"\1", shown)
     return shown.partition("?")[0] if is_url(shown) else shown
 
 
 def redact_within(message: str) -> str:
     """A message that may quote what the user typed, with each address in it redacted."""
-    return re.sub(r"\b[a-z][a-z0-9+]+:/[^\s'\"()]*", lambda found: redact(found[0]), message, flags=re.IGNORECASE)
+    return _ADDRESS_WITH_SECRET.sub(lambda found: redact(found[0]), message)
 
 
 def with_password(url: str, variable: str) -> str:

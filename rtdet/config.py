@@ -44,7 +44,8 @@ class _WrongTypeError(RtdetError):
     def __init__(self, key: str, kind: Any, value: Any) -> None:
         # Text is not repeated: it may be an address with a password in it.
         given = _describe(type(value)) if isinstance(value, str | list | Mapping) else repr(value)
-        super().__init__(f"setting '{key}' must be {_describe(kind)}, not {given}")
+        remedy = "; remove its quotes" if isinstance(value, str) and re.fullmatch(r"[\d.]+|true|false", value) else ""
+        super().__init__(f"setting '{key}' must be {_describe(kind)}, not {given}{remedy}")
         self.key = key
 
 

@@ -1,5 +1,6 @@
 """The options that `rtdet run` and `rtdet bench` share."""
 
+import os
 from collections.abc import Callable
 from functools import reduce
 from typing import Any
@@ -7,9 +8,9 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
-from rtdet.config import load_config
+from rtdet.config import load_config, preset_names
 from rtdet.errors import RtdetError
-from rtdet.running.settings import parse_size
+from rtdet.running.settings import Settings, parse_size
 
 _ABOVE_ZERO = click.FloatRange(0, min_open=True)
 
@@ -68,4 +69,7 @@ config_option = click.option(
 def chosen_settings(config: str | None, flags: dict[str, Any]) -> dict[str, Any]:
     """The config file's settings, overridden by the flags that were typed."""
     origin = click.get_current_context().get_parameter_source
-    return load_config(config) | {name: flags[name] for name in flags if origin(name) != ParameterSource.DEFAULT}
+    settings = load_config(config)
+    if config in preset_names() and not os.path.isfile(config) and settings.keys() - Settings.__annotations__.keys():
+        raise RtdetError(f"the preset '{config}' is for 'rtdet train'; give the model that it makes to --model")
+    return settings | {name: flags[name] for name in flags if origin(name) != ParameterSource.DEFAULT}

@@ -26,7 +26,7 @@ log = logging.getLogger("rtdet")
 @click.command("run")
 @click.argument("source", required=False)
 @detector_options
-@click.option("--headless", is_flag=True, help="No window. Prints JSON Lines, unless another output is named.")
+@click.option("--headless/--window", help="No window. Prints JSON Lines, unless another output is named.")
 @click.option("--jsonl", metavar="FILE|-", help="A line of JSON for each frame.")
 @click.option("--mot", metavar="FILE|-", help="MOTChallenge rows.")
 @click.option("--coco", metavar="FILE|-", help="COCO results.")

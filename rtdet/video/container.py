@@ -64,7 +64,7 @@ def live_frames(container: InputContainer, source: Source) -> Iterator[Frame]:
         for packet in container.demux():  # sound too, or its flow would hide a stall
             now = time.monotonic()
             if now > deadline and source.reconnects:
-                raise RtdetError(f"{source.name} sends no picture that can be decoded; check the camera")
+                raise RtdetError(f"{source.name} sends no more pictures; check the camera and its link")
             if now - asked > _A_WAIT:  # having to wait for a packet shows that none is queued
                 caught_up = now
             if stream_index(packet) == stream.index:

@@ -83,7 +83,7 @@ def rtsp(program, spawn, tmp_path, clip):
 
 
 @pytest.fixture
-def camera(street, clip):
+def camera(street, tmp_path):
     """An HTTP MJPEG camera of 10 frames a second at `.url`, which stalls while `.flowing` is cleared."""
     pictures = [cv2.imencode(".jpg", image)[1].tobytes() for image in street[::3]]
     closed = threading.Event()
@@ -95,7 +95,7 @@ def camera(street, clip):
                 self.send_header("WWW-Authenticate", 'Basic realm="camera"')
                 self.end_headers()
             elif self.path == "/clip.mp4":
-                self.reply(clip.read_bytes(), "video/mp4")
+                self.reply((tmp_path / "clip.mp4").read_bytes(), "video/mp4")
             else:
                 self.start_reply("multipart/x-mixed-replace; boundary=next")
                 with suppress(OSError):

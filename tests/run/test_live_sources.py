@@ -67,7 +67,8 @@ def test_mjpeg_takes_an_unescaped_password_and_stops_during_a_blocked_read(run, 
     assert last["time"] - first["time"] == pytest.approx(elapsed.total_seconds(), abs=0.15)
 
 
-def test_a_file_on_a_web_server_is_not_a_camera(run, camera):
+def test_a_file_on_a_web_server_is_not_a_camera(run, camera, clip, ffmpeg, tmp_path):
+    ffmpeg("-i", clip, "-c", "copy", "-movflags", "+faststart", tmp_path / "clip.mp4")
     process = run(camera.url + "clip.mp4")
     assert (process.finish(), len(process.records())) == (0, 60)
 
@@ -159,6 +160,10 @@ def test_live_time_ignores_jitter_and_goes_on_across_a_restart():
 )
 def test_no_form_of_address_shows_its_password(address):
     assert "cam" in redact(address) and "hunter2" not in redact(address)
+
+
+def test_an_address_without_its_login_is_still_an_address():
+    assert redact("rtsp://me@cam:554/a") == redact("rtsp://me:x@cam:554/a") == "rtsp://cam:554/a"
 
 
 def test_the_environments_password_is_escaped(monkeypatch):

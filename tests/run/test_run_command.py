@@ -115,6 +115,10 @@ def test_an_unreadable_video_gives_one_line_and_spares_the_old_results(run, tmp_
         ("in.mp4 --size 9000x9000", 2, "8192x8192"),
         ("in.mp4 --serve 99999", 2, "such as 8080"),
         ("in.mp4 --config typo.yaml", 1, "did you mean 'min_size'"),
+        ("in.mp4 --config face", 1, "is for 'rtdet train'"),
+        ("in.mp4 --model rtsp://me:x(hunter2@127.0.0.1/a", 1, "cannot read model"),
+        ("in.mp4 --mqtt 127.0.0.1:port", 1, "mqtt[s]://[USER@]HOST[:PORT]"),
+        ("in.mp4 --config quoted.yaml", 1, "remove its quotes"),
         ("in.mp4 --config pixels.yaml", 1, "from 0 to 1"),
         ("in.mp4 --jsonl typo.yaml", 1, "--overwrite"),
         ("in.mp4 --record ./in.mp4 --overwrite", 1, "the source"),
@@ -134,6 +138,7 @@ def test_a_mistake_gets_one_line_with_its_remedy(line, status, words, clip, tmp_
     shutil.copy(clip, "in.mp4")
     os.link("in.mp4", "link.mp4")
     (tmp_path / "typo.yaml").write_text("min-size: 40")
+    (tmp_path / "quoted.yaml").write_text("min_size: '40'")
     (tmp_path / "pixels.yaml").write_text("regions: [[[0, 0], [640, 0], [640, 480]]]")
     result = CliRunner().invoke(cli, ["run", "--headless", *line.split()])
     assert (result.exit_code, result.stdout, result.stderr.count("\n")) == (status, "", 1)
