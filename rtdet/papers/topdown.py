@@ -12,7 +12,7 @@ from rtdet.tokens.codebook import Codebook, standard_draws
 
 VARIANCE_FLOOR = 16.0
 """In squared grey levels; it keeps a faint pattern on a flat wall from looking like a part."""
-SHARPNESS = 12.0
+SHARPNESS = 20.0
 """How many independent pixels a template is worth. With all of them, p_i would be 0 or 1."""
 
 

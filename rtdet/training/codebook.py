@@ -1,5 +1,6 @@
 """Learning the codebook: k-means, EM, a background density and selection by F-measure (paper, 3.1 and 3.2)."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -47,8 +48,9 @@ def codebook_from_tokens(
     patch_area: float,
     size: int,
     seed: int,
+    widest: float = math.inf,
 ) -> Codebook:
-    """As `learn_codebook`, from each patch's tokens."""
+    """As `learn_codebook`, from each patch's tokens. `widest` bounds the standard deviation of an entry's place."""
     patches = [*objects, *backgrounds]
     tokens = joined(patches)
     owner = np.repeat(np.arange(len(patches)), [len(patch) for patch in patches])
@@ -59,7 +61,7 @@ def codebook_from_tokens(
         states, period = to_states(tokens.pose[members]), float(angle_period(kind, polarity))
         on_object = random.permutation(states[owner[members] < len(objects)])[:MOST_CLUSTERED]
         clusters = min(CLUSTERS_PER_KIND if kind == EDGE else CLUSTERS_PER_KIND // 2, (len(on_object) + 2) // 3)
-        mean, spread = _cluster(on_object, clusters, kind, period)
+        mean, spread = _cluster(on_object, clusters, kind, period, widest)
         blank = np.zeros(len(mean), np.float32)
         density = np.tile(_background_density(states, owner[members], period), (len(mean), 1, 1))
         types = np.full(len(mean), kind, np.int32), np.full(len(mean), polarity, np.int32)
@@ -72,7 +74,7 @@ def codebook_from_tokens(
 
 
 def _cluster(
-    states: NDArray[np.float32], count: int, kind: int, period: float
+    states: NDArray[np.float32], count: int, kind: int, period: float, widest: float
 ) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
     """Means and spreads of a factorised Gaussian mixture over shuffled states."""
     if not count:
@@ -102,6 +104,7 @@ def _cluster(
             [share @ states[:, :4] ** 2 / mass - mean[:, :4] ** 2, (share * turned).sum(1, keepdims=True) / mass]
         )
         variance = np.maximum(variance, LEAST_SPREAD**2)
+        variance[:, :2] = np.minimum(variance[:, :2], widest**2)
         precision, offset = 1 / variance[:, free], mean[:, free] - centre
         constant = np.log(mass[:, 0]) - 0.5 * (np.log(variance[:, [*free, 4]]).sum(1) + (offset**2 * precision).sum(1))
         log_share = (offset * precision) @ linear - 0.5 * (precision @ linear**2 + turned / variance[:, 4:])

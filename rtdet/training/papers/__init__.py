@@ -14,6 +14,7 @@ from rtdet.errors import RtdetError
 from rtdet.models.model import Model
 from rtdet.papers.views import LEVELS_PER_OCTAVE
 from rtdet.stills import read_picture
+from rtdet.training.held_out import hold_out, measure
 from rtdet.training.papers.chain import learn_chain
 from rtdet.training.papers.kfan import learn_kfan
 from rtdet.training.papers.recipes import ChainRecipe, FanRecipe
@@ -29,8 +30,9 @@ def train(
     settings: ChainRecipe | FanRecipe
     settings = build(FanRecipe, recipe, "train") if recipe["method"] == "kfan" else build(ChainRecipe, recipe, "train")
     random = np.random.default_rng(seed)
-    learnt, held_out = _split([*dataset.pictures, *negatives], settings.held_out, random)
-    learnt = list(filter(_is_readable, learnt))
+    pictures = [*dataset.pictures, *negatives]
+    held_out = hold_out(pictures, settings.held_out, random)
+    learnt = [picture for picture in pictures if picture not in held_out and _is_readable(picture)]
     if not any(len(picture.boxes) for picture in learnt):
         raise RtdetError("no picture with a box could be read; label some with `rtdet label`")
     examples = Examples.fit(learnt, settings.area)
@@ -44,16 +46,8 @@ def train(
     record = asdict(settings) | {"seed": seed}
     model = Model(dataset.label, settings.method, arrays, 0.5, round(min_size, 1), record, notice=settings.notice)
     model.validate()
+    model.accuracy = measure(model, held_out)
     return model, held_out
-
-
-def _split(pictures: list[Picture], share: float, random: np.random.Generator) -> tuple[list[Picture], list[Picture]]:
-    """Holds out that share of the pictures with objects and of those without."""
-    held: set[int] = set()
-    for with_objects in (True, False):
-        group = [index for index, picture in enumerate(pictures) if bool(len(picture.boxes)) == with_objects]
-        held.update(random.permutation(group)[: int(share * len(group))].tolist())
-    return [each for index, each in enumerate(pictures) if index not in held], [pictures[i] for i in sorted(held)]
 
 
 def _is_readable(picture: Picture) -> bool:

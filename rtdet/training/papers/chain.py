@@ -18,12 +18,14 @@ from rtdet.tokens.templates import prefix_sums
 from rtdet.training.codebook import codebook_from_tokens
 from rtdet.training.papers.calibration import log_odds_weights
 from rtdet.training.papers.recipes import ChainRecipe
-from rtdet.training.papers.samples import MOST_OBJECTS, Examples, Scene, no_background
+from rtdet.training.papers.samples import MOST_OBJECTS, Examples, Scene, clear_patches, no_background
 from rtdet.training.papers.tree import fit_tree, spanning_tree
 
 MARGIN = 6
 """Pixels round an object's window, in which the vote may place it."""
 MOST_COPIES = 6
+WIDEST = 0.05
+"""Bounds the spread of an entry's place, as a share of the object's size: the F-measure favours vague entries."""
 FOLDS = 4
 BANDWIDTH = 2.0
 """Of the kernel density estimates of the parts' strengths, in bins."""
@@ -80,15 +82,9 @@ def _codebook(
     patches: list[NDArray[np.uint8]], scenes: list[Scene], size: int, random: np.random.Generator
 ) -> Codebook:
     """Its places are measured from the window's corner."""
-    rows, cols = patches[0].shape
-    others = []
-    for scene in scenes:
-        if (room := np.subtract(scene.grey.shape[::-1], (cols, rows))).min() >= 0:
-            corners = random.integers(0, room + 1, (1 + len(patches) // len(scenes), 2))
-            clear = scene.is_background(np.hstack([corners, corners + np.array([cols, rows])]).astype(np.float32))
-            others += [scene.grey[y : y + rows, x : x + cols] for x, y in corners[clear]]
+    others, area = clear_patches(scenes, patches[0].shape, len(patches), random), patches[0].size
     objects, backgrounds = ([line_tokens(patch) for patch in group] for group in (patches, others))
-    book = codebook_from_tokens(objects, backgrounds, rows * cols, size, int(random.integers(2**31)))
+    book = codebook_from_tokens(objects, backgrounds, area, size, int(random.integers(2**31)), WIDEST * area**0.5)
     if not len(book):
         raise RtdetError("the objects show no edges, ridges or blobs; check the boxes, or use sharper pictures")
     book.mean[:, :2] -= MARGIN

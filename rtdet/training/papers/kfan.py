@@ -18,7 +18,7 @@ from rtdet.papers.kfan import LEAST_SPREAD, MOST_SPREAD, KFan, centres_of
 from rtdet.papers.search import Stopwatch
 from rtdet.training.papers.calibration import log_odds_weights
 from rtdet.training.papers.recipes import FanRecipe
-from rtdet.training.papers.samples import Examples, no_background
+from rtdet.training.papers.samples import Examples, clear_patches, no_background
 
 MARGIN_CELLS = 3
 MARGIN = INSET + CELL * MARGIN_CELLS
@@ -37,6 +37,8 @@ def learn_kfan(
     window, scenes = examples.window, examples.backgrounds(random)
     patches = examples.objects(MARGIN, scenes, random, COPIES)
     labels = np.stack([edge_labels(patch) for patch in patches])
+    if not labels.any():
+        raise RtdetError("the objects show no edges; check the boxes, or use sharper pictures")
     side = min(recipe.part_cells, int(window.min() - 2 * INSET) // CELL)
     background = _background_rates([edge_labels(scene.grey) for scene in scenes], side, recipe.textures)
     advance()
@@ -48,14 +50,16 @@ def learn_kfan(
     fan = KFan(window, anchors, np.array([1, 0], np.float32), appearance, geometry)
     advance()
 
-    objects = np.concatenate([fan.find(patch, Stopwatch()).log_odds[:1] for patch in patches[::COPIES]])
-    others = []
+    def best_scores(patches: list[NDArray[np.uint8]]) -> list[float]:
+        return [score for patch in patches for score in fan.find(patch, Stopwatch()).log_odds[:1].tolist()]
+
+    objects, others = best_scores(patches[::COPIES]), []
     for scene in scenes:
         places, scores, _ = fan.find(scene.grey, Stopwatch())
         others += scores[scene.is_background(np.hstack([places, places + window]))].tolist()
-    if not len(objects):
-        raise RtdetError("the objects show no edges; check the boxes, or use sharper pictures")
-    if not others:
+    # A 0-fan has one answer for a picture, which may always be the object.
+    others = others or best_scores(clear_patches(scenes, patches[0].shape, len(patches), random))
+    if not (objects and others):
         raise no_background()
     advance()
     scores = np.concatenate([objects, others])

@@ -104,6 +104,19 @@ class Examples:
         return found
 
 
+def clear_patches(
+    scenes: list[Scene], shape: tuple[int, ...], count: int, random: np.random.Generator
+) -> list[NDArray[np.uint8]]:
+    """From about `count` tries, the patches of this shape that hold no object."""
+    (rows, cols), patches = shape, []
+    for scene in scenes:
+        if (room := np.subtract(scene.grey.shape[::-1], (cols, rows))).min() >= 0:
+            corners = random.integers(0, room + 1, (1 + count // len(scenes), 2))
+            clear = scene.is_background(np.hstack([corners, corners + np.array([cols, rows])]).astype(np.float32))
+            patches += [scene.grey[y : y + rows, x : x + cols] for x, y in corners[clear]]
+    return patches
+
+
 def no_background() -> RtdetError:
     return RtdetError("the pictures show too little besides the objects; add pictures without any, with --negatives")
 

@@ -6,7 +6,7 @@ from scipy.sparse.csgraph import breadth_first_order, minimum_spanning_tree
 
 from rtdet.papers.tree import Tree
 
-PRIOR_COUNT = 30.0
+PRIOR_COUNT = 10.0
 """Imagined observations of independent parts with the codebook's spread. They keep a small sample's tree honest."""
 
 
