@@ -20,8 +20,8 @@ _ANY_METADATA: dict[str, Any] = {"metadata_errors": "replace"} if int(av.__versi
 _TEXT_AS_VIDEO = {"ansi", "bintext", "idf", "xbin"}
 _UNTIMED = {"mpjpeg", "mjpeg", "jpeg_pipe", "image2pipe", "rawvideo", "yuv4mpegpipe", "h264", "hevc"}
 _LONGEST_KEY_FRAME_WAIT = 20.0
-_BACKLOG_SECONDS = 1.0
-_A_WAIT = 0.002
+_BACKLOG_SECONDS, _IDLE_SECONDS = 1.0, 0.1
+"""A reader that has spent less than the second of these waiting, over the first, has packets queuing up."""
 
 
 def open_container(
@@ -58,15 +58,15 @@ def live_frames(container: InputContainer, source: Source) -> Iterator[Frame]:
     stream = video_stream(container, source.name)
     convert = Converter(stream, source.name)
     source.fps, source.timed = convert.fps, container.format.name not in _UNTIMED
-    asked = caught_up = time.monotonic()
-    deadline, skipping = asked + _LONGEST_KEY_FRAME_WAIT, False
+    caught_up, asked, idle = time.monotonic(), _time_off_cpu(), 0.0
+    deadline, skipping = caught_up + _LONGEST_KEY_FRAME_WAIT, False
     try:
         for packet in container.demux():  # sound too, or its flow would hide a stall
             now = time.monotonic()
             if now > deadline and source.reconnects:
                 raise RtdetError(f"{source.name} sends no more pictures; check the camera and its link")
-            if now - asked > _A_WAIT:  # having to wait for a packet shows that none is queued
-                caught_up = now
+            if (idle := idle + _time_off_cpu() - asked) > _IDLE_SECONDS:
+                caught_up, idle = now, 0.0
             if stream_index(packet) == stream.index:
                 behind = now - caught_up > _BACKLOG_SECONDS
                 skipping = behind or (skipping and not packet.is_keyframe)
@@ -76,9 +76,14 @@ def live_frames(container: InputContainer, source: Source) -> Iterator[Frame]:
                 for decoded in [] if skipping else decode(packet) or []:
                     yield convert(decoded)
                     deadline = time.monotonic() + STALL_SECONDS
-            asked = time.monotonic()
+            asked = _time_off_cpu()
     except av.FFmpegError as error:
         raise RtdetError(f"cannot read {source.name}: {cause_of(error)}; check the camera and its link") from None
+
+
+def _time_off_cpu() -> float:
+    """On a slow board, fetching a queued packet takes time too, but that time is work."""
+    return time.monotonic() - time.thread_time()
 
 
 def stream_index(packet: av.Packet) -> int:

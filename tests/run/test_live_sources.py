@@ -4,7 +4,9 @@ import os
 import signal
 import socket
 import subprocess
+import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 
 import cv2
@@ -12,10 +14,13 @@ import numpy as np
 import pytest
 from rig import PATIENCE, REPOSITORY, fetch, frame_at, free_port, until
 
+from rtdet import Detector, RtdetError
 from rtdet.address import redact, with_password
 from rtdet.outputs.status import Status
 from rtdet.running.feed import Feed, LiveClock
-from rtdet.video.frame import Source
+from rtdet.running.run import Run
+from rtdet.video.frame import LoginRefusedError, Source
+from rtdet.video.sources import open_source
 
 
 def test_rtsp_outlives_a_stall_and_a_killed_server_and_hides_its_password(run, rtsp):
@@ -140,6 +145,67 @@ def test_a_slow_reader_gets_a_cameras_newest_frame_and_all_of_a_files(live):
     assert feed.wait(PATIENCE if live else 0.05) == live
     taken = [frame.index for frame in iter(feed.take, StopIteration) if frame]
     assert (taken, status.dropped) == (([99], 99) if live else (list(range(100)), 0))
+
+
+def test_a_decoder_that_cannot_keep_up_skips_frames(camera):
+    source = open_source(camera.url)
+    for frame in source:
+        time.sleep(0.3)  # three of the camera's intervals
+        if source.skipped or frame.index > 50:
+            break
+    assert source.skipped
+
+
+@pytest.mark.parametrize(("failure", "retried_soon"), [(RtdetError, True), (LoginRefusedError, False)])
+def test_a_refused_login_is_not_tried_again_soon(failure, retried_soon, monkeypatch):
+    class Failing(Source):
+        name, live, reconnects, tries = "a camera", True, True, 0
+
+        def __iter__(self):
+            self.tries += 1
+            raise failure("no")
+
+    monkeypatch.setattr("rtdet.running.feed._FIRST_RETRY_SECONDS", 0.001)
+    source = Failing()
+    feed = Feed(Status(source), wait=True)
+    feed.start()
+    assert until(feed.take)["type"] == "lost"
+    until(lambda: source.tries > 3) if retried_soon else time.sleep(0.2)
+    assert feed.take() is None, "one loss is one event"
+    feed.close()
+    assert feed.wait(PATIENCE)
+    assert (source.tries > 1) == retried_soon
+
+
+def test_a_wedged_driver_starves_the_watchdog(monkeypatch):
+    released, signs_of_life = threading.Event(), []
+
+    class Wedged(Source):
+        name, live, reconnects = "a camera", True, True
+
+        def __iter__(self):
+            yield frame_at(0, 0)
+            released.wait()
+
+    def is_silent():
+        before = len(signs_of_life)
+        time.sleep(0.3)
+        return before and before == len(signs_of_life)
+
+    def stop_once_silent():
+        try:
+            return until(is_silent)
+        finally:
+            status.stopping = True
+            released.set()
+
+    monkeypatch.setattr("rtdet.running.feed._WEDGED_SECONDS", 0.5)
+    monkeypatch.setattr("rtdet.running.systemd.Notifier.alive", lambda _: signs_of_life.append(1))
+    status = Status(Wedged())
+    with ThreadPoolExecutor() as pool:
+        silence = pool.submit(stop_once_silent)
+        Run(Detector("car"), status, []).until_done()
+    assert silence.result()
 
 
 def test_live_time_ignores_jitter_and_goes_on_across_a_restart():
