@@ -10,7 +10,7 @@ import rtdet
 from rtdet.datasets import Picture
 from rtdet.evaluation import iou
 from rtdet.video.street import Street
-from tools.ablation import STAGES, time_to_reach, without
+from tools.ablation import STAGES, as_selective, time_to_reach, without
 from tools.common import evenly_spaced, to_convention
 
 
@@ -22,6 +22,14 @@ def test_a_model_without_a_stage_scores_differently_and_keeps_its_boxes(stage):
     assert overlaps.max() > 0.8
     assert not np.array_equal(whole.confidence, cut.confidence)
     assert (len(cut.parts[0]) == 0) == (stage == "fan")
+
+
+def test_a_cut_model_checks_as_many_hypotheses_as_the_whole():
+    model, image = rtdet.Model.load("car"), next(iter(Street())).colour()[240:]
+    cut = as_selective(without(model, "screen"), model, [image])
+    whole, matched = (rtdet.Detector(each).detect(image).effort.hypotheses for each in (model, cut))
+    assert whole > 10
+    assert matched == pytest.approx(whole, rel=0.2)
 
 
 @pytest.mark.parametrize(("wanted", "ms"), [(0.5, 1), (0.7, 1.5), (0.8, 2), (0.85, 3.75), (0.95, None)])
