@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import socket
 import subprocess
@@ -80,9 +81,10 @@ def _visit(port: int, path: str) -> None:
 
 def _usage(pid: int) -> dict[str, float]:
     process = Path("/proc", str(pid))
-    pages = int((process / "statm").read_text().split()[1])
+    # Not the whole resident size: the system may drop libraries' pages, which would hide a leak.
+    kilobytes = sum(map(int, re.findall(r"(?:RssAnon|VmSwap):\s*(\d+)", (process / "status").read_text())))
     counts = {"threads": len(os.listdir(process / "task")), "descriptors": len(os.listdir(process / "fd"))}
-    return {"MB": pages * os.sysconf("SC_PAGE_SIZE") / 1e6, **counts}
+    return {"MB": kilobytes * 1024 / 1e6, **counts}
 
 
 @click.command()
