@@ -15,9 +15,10 @@ HOT = {
     "draw_view": "tbl",
     "sketch_blocks": "abs",
     "pool_row": "add",
-    "normalise_row": "fsqrt",
+    "normalise_row": "fcvtzs",
     "count_votes": "smlal",
     "correlate_four": "smlal",
+    "apply_four": "smlal",
 }
 
 

@@ -58,10 +58,7 @@ cdef class Cascade(Arena):
             )
             particles.weights, particles.bias = <const float*>self.copy(weights, np.float32), bias
             particles += 1
-        load_fan(
-            self, &stages.fan, arrays["fan_roots"], arrays["fan_parts"], arrays["fan_anchors"], arrays["fan_springs"],
-            arrays["fan_bias"], arrays["fan_scale"], stages.patch.cols,
-        )
+        load_fan(self, &stages.fan, arrays, stages.patch.cols)
         stages.detail_floor, stages.topdown_floor = arrays["detail_floor"], arrays["topdown_floor"]
         stages.fusion, stages.second_look = <const float*>self.copy(arrays["fusion"], np.float32), arrays["second_look"]
 

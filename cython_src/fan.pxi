@@ -25,18 +25,19 @@ cdef struct Placement:
     float parts[MOST_PARTS][3]  # row, column and score
 
 
-cdef int load_fan(Arena arena, Fan* fan, roots, parts, anchors, springs, bias, float scale, grid_cols) except -1:
-    load_filters(arena, &fan.roots, roots)
-    load_filters(arena, &fan.parts, parts)
-    fan.grid_cols, fan.parts_per_view, fan.root_reach = grid_cols, parts.shape[1], (grid_cols - fan.roots.cols) // 2
+cdef int load_fan(Arena arena, Fan* fan, arrays, Py_ssize_t grid_cols) except -1:
+    load_filters(arena, &fan.roots, arrays["fan_roots"])
+    load_filters(arena, &fan.parts, arrays["fan_parts"])
+    fan.grid_cols, fan.root_reach = grid_cols, (grid_cols - fan.roots.cols) // 2
+    fan.parts_per_view = fan.parts.count // fan.roots.count
     fan.root_layout = <int32_t*>arena.take(4 * fan.roots.vectors)
     fan.part_layout = <int32_t*>arena.take(4 * fan.parts.vectors)
     lay_filters(&fan.roots, grid_cols, <int32_t*>fan.root_layout)
     lay_filters(&fan.parts, grid_cols, <int32_t*>fan.part_layout)
-    fan.anchors = <const int16_t*>arena.copy(anchors, np.int16)
-    fan.springs = <const float*>arena.copy(springs, np.float32)
-    fan.bias = <const float*>arena.copy(bias, np.float32)
-    fan.scale = scale
+    fan.anchors = <const int16_t*>arena.copy(arrays["fan_anchors"], np.int16)
+    fan.springs = <const float*>arena.copy(arrays["fan_springs"], np.float32)
+    fan.bias = <const float*>arena.copy(arrays["fan_bias"], np.float32)
+    fan.scale = arrays["fan_scale"]
 
 
 cdef void score_square(
@@ -65,6 +66,7 @@ cdef void place_view(const Fan* fan, const uint8_t* cells, Py_ssize_t view, Plac
     cdef float scores[MOST_PARTS][PLACES * PLACES]
     cdef int sources[MOST_PARTS][PLACES * PLACES]
     cdef double scratch[2 * PLACES + PLACES * PLACES]
+    total[0] = 0
     score_square(fan, &fan.roots, view, fan.root_layout, cells, side, total)
     for part in range(fan.parts_per_view):
         index = view * fan.parts_per_view + part

@@ -1,7 +1,6 @@
 # The filters on their own, for training and inspection.
 
-def place_fan(uint8_t[:, ::1] samples, const int64_t[::1] rows, Py_ssize_t grid_cols, roots, parts, anchors, springs,
-              bias, float scale, bint note=False):
+def place_fan(uint8_t[:, ::1] samples, const int64_t[::1] rows, Py_ssize_t grid_cols, arrays, bint note=False):
     """For each chosen sample: score, view, the root's row and column, then row, column and score of each part.
 
     With `note`, the parts' shifts are written to the samples' tails.
@@ -10,7 +9,7 @@ def place_fan(uint8_t[:, ::1] samples, const int64_t[::1] rows, Py_ssize_t grid_
     cdef Fan fan
     cdef Py_ssize_t index
     cdef uint8_t* sample
-    load_fan(arena, &fan, roots, parts, anchors, springs, bias, scale, grid_cols)
+    load_fan(arena, &fan, arrays, grid_cols)
     result = np.zeros((rows.shape[0], sizeof(Placement) // sizeof(float)), np.float32)
     cdef float[:, ::1] out = result
     with nogil:

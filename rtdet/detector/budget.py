@@ -1,30 +1,32 @@
 """Sharing a frame's time among the stages, from what they cost on the last few frames."""
 
 import logging
+from collections import deque
 
 from rtdet.models.cells import EFFORTS
 
-_RELATIVE_COST = (1.0, 0.87, 0.78, 0.72)
+AIM = 0.93
+"""The share of a budget that is planned for. The rest absorbs the jitter of what cannot be interrupted."""
+
+_RELATIVE_COST = (1.0, 0.96, 0.93, 0.9)
 """Of checking a hypothesis at each of the EFFORTS."""
-_VITAL_SHARE = 0.2
+_VITAL_SHARE = 0.3
 """The best hypotheses hold nearly every object, so searching less is better than checking fewer than these."""
+_LEAST_SEARCH_SHARE = 0.2
+"""Of the time left, so that a crowd of known objects cannot hide a new one for good."""
 _OVERRUNS_BEFORE_WARNING = 5
 
 
 class Cost:
-    """A running estimate that follows a slowing machine within a few frames, but not a single hiccup."""
+    """The third highest of the last few measurements: it follows a slowing machine, but not a hiccup."""
 
-    def __init__(self, guess: float, rise: float = 0.5, fall: float = 0.25) -> None:
+    def __init__(self, guess: float, memory: int = 5) -> None:
         self.value = guess
-        self._rise, self._fall, self._measured = rise, fall, False
+        self._recent = deque([guess] * 3, memory)
 
     def note(self, measured: float) -> None:
-        if not self._measured:
-            self.value, self._measured = measured, measured > 0
-        elif measured > self.value:
-            self.value += self._rise * (min(measured, 3 * self.value + 1e-9) - self.value)
-        else:
-            self.value += self._fall * (measured - self.value)
+        self._recent.append(measured)
+        self.value = sorted(self._recent)[-3]
 
 
 class Planner:
@@ -35,17 +37,19 @@ class Planner:
         self.hypotheses_per_window = Cost(0.005)
         self.hypothesis = Cost(1e-5)
         self.ranking = Cost(2e-5)
-        self.closing = Cost(5e-5, fall=0.02)
-        """From the checks' deadline to the caller's having the result. Kept near its peaks."""
+        self.closing = Cost(5e-5, memory=20)
+        """From the checks' deadline to the caller's having the result."""
         self._least: list[float] = []
         self._warned_for = 0.0
 
     def search_time(self, left: float, windows: int, tracked: int) -> float:
         """How long the vote may run, so that what it finds can still be checked."""
         check = self.hypothesis.value * _RELATIVE_COST[-1]
-        left -= self.closing.value + self.ranking.value + 2.5 * tracked * check
+        left -= self.closing.value + self.ranking.value
+        spare = left - 1.5 * tracked * check
         vital = _VITAL_SHARE * self.hypotheses_per_window.value * check
-        return max(left - windows * vital, left * self.window.value / (self.window.value + vital + 1e-15))
+        fair_share = self.window.value / (self.window.value + vital + 1e-15)
+        return max(spare - windows * vital, spare * fair_share, left * _LEAST_SEARCH_SHARE)
 
     def effort_for(self, left: float, hypotheses: int) -> int:
         """The most thorough of the EFFORTS at which every hypothesis can be checked, or else the quickest."""

@@ -93,7 +93,7 @@ def _paired(views: NDArray[Any], mirrors: NDArray[Any]) -> NDArray[Any]:
 
 
 def mixture_both_ways(arrays: Arrays, name: str, grid: Grid) -> Arrays:
-    """A mixture's arrays, in the kernels' order, with each view followed by its mirror image."""
+    """A mixture's arrays, with each view followed by its mirror image."""
     roots = arrays[f"{name}_roots"]
     both = {"roots": _paired(roots, mirrored(roots))}
     if name == "fan":

@@ -99,8 +99,8 @@ class Mixture:
 
     def place(self, samples: Samples, rows: NDArray[np.int64] | None = None, note: bool = False) -> Floats:
         """As the kernel `place_fan`, for all samples unless `rows` are given."""
-        arrays = mixture_both_ways(self.arrays("fan"), "fan", self._grid).values()
-        return native.place_fan(samples, np.arange(len(samples)) if rows is None else rows, self._grid.cols, *arrays, note)
+        arrays = mixture_both_ways(self.arrays("fan"), "fan", self._grid)
+        return native.place_fan(samples, np.arange(len(samples)) if rows is None else rows, self._grid.cols, arrays, note)
 
     def fit(self, samples: Samples, signs: Floats, weights: Floats, steps: int, decay: float, rate: float) -> Floats:
         """Lower the weighted logistic loss; `decay` weighs the filters' squared length.
