@@ -2,7 +2,8 @@
 train:
   cells: 24
   min_size: 40
-  thoroughness: 1.5
+  thoroughness: 12
+  size_prior: 1
   notice: >-
     Trained on WIDER FACE (Yang, Luo, Loy and Tang, CVPR 2016), which is under CC BY-NC-ND 4.0.
     Use this model for non-commercial purposes only. The licence of rtdet's code does not cover it.

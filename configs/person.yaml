@@ -2,7 +2,8 @@
 train:
   cells: 30
   min_size: 96
-  thoroughness: 1.5
+  thoroughness: 12
+  size_prior: 1
   tilt: 3
   notice: >-
     Trained on the INRIA Person data set (Dalal and Triggs, CVPR 2005), which is published as a research benchmark

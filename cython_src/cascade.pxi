@@ -45,7 +45,8 @@ cdef class Cascade(Arena):
         cdef Particles* particles = stages.particles
         voter.window, stages.patch = make_grid(arrays["window"]), make_grid(arrays["patch"])
         load_filters(self, &voter.patterns, arrays["vote_roots"])
-        voter.scale, voter.floor, voter.screen_floor = arrays["vote_scale"], arrays["vote_floor"], arrays["screen_floor"]
+        voter.scale, voter.floor = arrays["vote_scale"], arrays["vote_floor"]
+        voter.screen_floor = arrays["screen_floor"]
         voter.bias = <int32_t*>self.copy(np.rint(arrays["vote_bias"][::2] / voter.scale).clip(-1e8, 1e8), np.int32)
         voter.size_prior = <const float*>self.copy(arrays["size_prior"], np.float32)
         load_linear(self, &voter.screen, arrays["screen_roots"], arrays["screen_scale"], arrays["screen_bias"])
@@ -72,7 +73,7 @@ cdef inline float fuse(const Stages* stages, const Hypothesis* item) noexcept no
     cdef const float* weights = stages.fusion
     return (
         weights[0] * item.vote + weights[1] * item.screen + weights[2] * item.topdown + weights[3] * item.detail
-        + weights[4] * item.fan + weights[5] + size_bonus(&stages.voter, area(&item.box))
+        + weights[4] * item.fan + weights[5] + item.bonus
     )
 
 
@@ -111,7 +112,8 @@ cdef bint verify(
     """Whether a hypothesis survives. If so it has its final box, score and parts."""
     cdef const Grid* grid = &stages.patch
     cdef Patch* patch = &bench.patch
-    cdef float credit = SCREEN_SHARE * item.screen + size_bonus(&stages.voter, area(&item.box))
+    item.bonus = size_bonus(&stages.voter, area(&item.box), octaves)
+    cdef float credit = SCREEN_SHARE * item.screen + item.bonus
     item.detail = look_closely(stages, octaves, patch, &item.box)
     charge(spent, &spent.fan)
     if credit + item.detail < stages.detail_floor:
@@ -124,10 +126,8 @@ cdef bint verify(
     if fuse(stages, item) >= stages.second_look:
         # The box now sits better on the object, and the cells fall differently.
         item.detail = (item.detail + look_closely(stages, octaves, patch, &item.box)) / 2
-        charge(spent, &spent.fan)
-        item.topdown = (item.topdown + look_down(&stages.particles[effort], patch, grid, bench.sums)) / 2
-        charge(spent, &spent.topdown)
         item.fan = (item.fan + place_parts(stages, patch.cells, &item.box, parts)) / 2
+    item.bonus = size_bonus(&stages.voter, area(&item.box), octaves)
     item.score = fuse(stages, item)
     charge(spent, &spent.fan)
     return True

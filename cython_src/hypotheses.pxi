@@ -15,6 +15,7 @@ cdef struct Hypothesis:
     float vote, screen, topdown, detail, fan
     float slot  # its row among the placed parts
     Box window  # where the vote found it
+    float bonus  # for its size
 
 
 cdef struct Hypotheses:
@@ -67,18 +68,19 @@ cdef struct Cluster:
 
 
 cdef Py_ssize_t suppress(
-    Hypothesis* items, Py_ssize_t count, float most_overlap, float most_inside, float blend_overlap
+    Hypothesis* items, Py_ssize_t count, float most_overlap, float most_inside, float blend_overlap, float leeway
 ) noexcept nogil:
     """Sort, and keep each box that no better box of its model overlaps or contains. Returns how many, or -1.
 
     A kept box becomes the mean of those that overlap it by `blend_overlap`, weighted towards the better ones.
+    A box may overlap by `leeway` more for each unit of its bonus, up to three.
     """
     cdef Py_ssize_t index, strip, other, owner, kept = 0
     cdef Py_ssize_t heads[STRIPS]
     cdef Cluster* clusters = <Cluster*>realloc(NULL, (count + 1) * sizeof(Cluster))
     cdef Cluster* cluster
     cdef Hypothesis item
-    cdef float shared, own, their, closest, ratio, weight, reach = 0
+    cdef float shared, own, their, closest, ratio, weight, allowed, reach = 0
     if clusters == NULL:
         return -1
     memset(heads, 255, sizeof(heads))
@@ -86,7 +88,7 @@ cdef Py_ssize_t suppress(
         qsort(items, count, sizeof(Hypothesis), best_first)
     for index in range(count):
         item, owner, closest = items[index], -1, 0
-        own = area(&item.box)
+        own, allowed = area(&item.box), most_overlap + leeway * min(item.bonus, 3)
         # Boxes that overlap by half hold each other's centres; for the other tests they need only touch.
         for strip in range(strip_at(item.box.top - reach), strip_at(item.box.bottom + reach) + 1):
             other = heads[strip]
@@ -95,7 +97,7 @@ cdef Py_ssize_t suppress(
                 if shared > 0 and items[other].model == item.model:
                     their = area(&items[other].box)
                     ratio = shared / (own + their - shared)
-                    if ratio > closest and (ratio > most_overlap or shared > most_inside * min(own, their)):
+                    if ratio > closest and (ratio > allowed or shared > most_inside * min(own, their)):
                         owner, closest = other, ratio
                 other = clusters[other].next_in_strip
         if owner < 0:
@@ -130,7 +132,7 @@ def distinct(float[:, ::1] rows, float most_overlap, float most_inside, float bl
         raise ValueError("a row must be one hypothesis")
     if rows.shape[0] == 0:
         return 0
-    kept = suppress(<Hypothesis*>&rows[0, 0], rows.shape[0], most_overlap, most_inside, blend_overlap)
+    kept = suppress(<Hypothesis*>&rows[0, 0], rows.shape[0], most_overlap, most_inside, blend_overlap, 0)
     if kept < 0:
         raise MemoryError
     return kept

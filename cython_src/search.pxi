@@ -5,12 +5,8 @@ cdef enum:
     SEED_REACH = 3  # cells round a tracked object in which the vote runs on every frame
     SEED_RANK = 1000  # added to the scores of tracked objects, so that they are checked first
 
-cdef float SAME_HYPOTHESIS = 0.6
-
-
-def knob(same):
-    global SAME_HYPOTHESIS
-    SAME_HYPOTHESIS = same
+cdef float SAME_HYPOTHESIS = 0.6  # from this overlap
+cdef float LEEWAY = 0.06  # large windows are few, so more of them can be checked
 
 
 cdef struct Level:
@@ -128,8 +124,9 @@ cdef class Search(Arena):
             for index in range(bands.shape[0]):
                 band = <Band*>&bands[index, 0]
                 level = <const Level*>&self.levels[band.level, 0]
-                field.cells, field.cols, field.left, field.top = worker.cells, <Py_ssize_t>level.cols, level.left, level.top
-                field.step_x = field.step_y = level.step
+                field.cells, field.cols = worker.cells, <Py_ssize_t>level.cols
+                field.left, field.top = level.left, level.top
+                field.step, field.frame = level.step, self.pyramid.octaves
                 tallest, models = 0, <Py_ssize_t>level.models
                 for model in range(self.models):
                     if models >> model & 1:
@@ -177,7 +174,7 @@ cdef class Search(Arena):
         grid.cols += 2 * SEED_REACH
         draw_patch(patch, self.pyramid.octaves, &grid, &window)
         sketch_patch(patch, &grid)
-        field.cells, field.cols, field.step_x, field.step_y = patch.cells, grid.cols, step, step
+        field.cells, field.cols, field.step, field.frame = patch.cells, grid.cols, step, self.pyramid.octaves
         field.left, field.top = x - grid.cols * CELL * step / 2, y - grid.rows * CELL * step / 2
         for row in range(2 * SEED_REACH + 1):
             vote_row(voter, model, &worker.ballot, &field, row, found)
@@ -221,7 +218,7 @@ cdef class Search(Arena):
                 if self.may_hold(&worker.found.items[index].box):
                     append(&self.ranked, &worker.found.items[index])
             worker.found.count = 0
-        kept = suppress(self.ranked.items, self.ranked.count, SAME_HYPOTHESIS, 2, 2)
+        kept = suppress(self.ranked.items, self.ranked.count, SAME_HYPOTHESIS, 2, 2, LEEWAY)
         if kept < 0 or self.ranked.out_of_memory:
             raise MemoryError
         self.ranked.count = kept

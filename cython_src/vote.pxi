@@ -10,7 +10,7 @@ cdef struct Voter:
     const int32_t* bias
     float scale, floor, screen_floor
     Linear screen, aim
-    const float* size_prior  # from which size to which it grows, and how fast
+    const float* size_prior  # from which size to which, as shares of the frame, the bonus grows, and how fast
 
 
 cdef struct Ballot:
@@ -25,13 +25,15 @@ cdef struct Field:
     # A grid of cells, and where it lies in the frame.
     const uint8_t* cells
     Py_ssize_t cols
-    double left, top, step_x, step_y
+    double left, top, step
+    const Plane* frame
 
 
-cdef inline float size_bonus(const Voter* voter, float area) noexcept nogil:
-    """Large windows are few, so each is the likelier to hold an object, up to the objects' usual size."""
+cdef inline float size_bonus(const Voter* voter, float area, const Plane* frame) noexcept nogil:
+    """A frame has few large windows, so each is the likelier to hold an object, up to the objects' usual size."""
     cdef const float* prior = voter.size_prior
-    return prior[2] * quick_log(min(prior[1], max(prior[0], sqrtf(area))) / prior[0])
+    cdef float size = sqrtf(area / (frame.rows * frame.cols))
+    return prior[2] * quick_log(min(prior[1], max(prior[0], size)) / prior[0])
 
 
 cdef void count_votes(const Voter* voter, const int32_t* layout, const uint8_t* cells, Py_ssize_t places,
@@ -66,9 +68,9 @@ cdef inline void take_window(
             store_shorts(sample + y * width + x, load_shorts(cells + y * field.cols * CHANNELS + x))
             x += VECTOR_BYTES
     item.window = box_around(
-        field.left + (col + 0.5 * voter.window.cols) * CELL * field.step_x,
-        field.top + (row + 0.5 * voter.window.rows) * CELL * field.step_y,
-        voter.window.object_width * field.step_x, voter.window.object_height * field.step_y,
+        field.left + (col + 0.5 * voter.window.cols) * CELL * field.step,
+        field.top + (row + 0.5 * voter.window.rows) * CELL * field.step,
+        voter.window.object_width * field.step, voter.window.object_height * field.step,
     )
 
 
@@ -79,14 +81,14 @@ cdef void vote_row(
     cdef Py_ssize_t x, index, view, peaks = 0, places = field.cols - voter.window.cols + 1
     cdef int32_t* votes = ballot.votes + 1
     cdef float bonus = size_bonus(
-        voter, voter.window.object_width * field.step_x * voter.window.object_height * field.step_y
+        voter, voter.window.object_width * voter.window.object_height * field.step * field.step, field.frame
     )
     cdef int32_t least = <int32_t>max(-1e9, min(1e9, (voter.floor - bonus) / voter.scale))
     cdef Hypothesis item
     if places < 1:
         return
     memset(&item, 0, sizeof(item))
-    item.model = model
+    item.model, item.bonus = model, bonus
     lay_filters(&voter.patterns, field.cols, ballot.layout)
     count_votes(voter, ballot.layout, field.cells + row * field.cols * CHANNELS, places, votes)
     ballot.votes[0] = votes[places] = -(1 << 30)

@@ -31,7 +31,7 @@ SCREEN_SHARE = 0.5
 
 
 class Column(IntEnum):
-    """The columns of an array of hypotheses. The box is in the first four, and the vote's window in the last four."""
+    """The columns of an array of hypotheses. The box is in the first four; WINDOW is the first of four too."""
 
     MODEL = 4
     SCORE = 5
@@ -42,4 +42,5 @@ class Column(IntEnum):
     FAN = 10
     SLOT = 11
     WINDOW = 12
-    COUNT = 16
+    BONUS = 16
+    COUNT = 17

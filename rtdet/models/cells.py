@@ -157,7 +157,7 @@ def validate(arrays: Arrays) -> None:
     for name, (dtype, _) in _LAYOUT.items():
         if dtype is np.int8:
             within(name, -HEAVIEST, HEAVIEST)
-    within("size_prior", np.array([1, 1, 0]), np.array([1e6, 1e6, 10]))
+    within("size_prior", np.array([1e-3, 1e-3, 0]), 10)
     within("vote_scale", 1e-9, 1)
     within("particle_kinds", 0, 2)
     within("fan_springs", 0, 1e3)

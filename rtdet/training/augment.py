@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from rtdet.models.cells import Grid
 from rtdet.training.album import CONTEXT, Album, Cutout, Scene
-from rtdet.training.clutter import draw_clutter
+from rtdet.training.clutter import draw_clutter, toned_like
 from rtdet.training.layout import Boxes, around, centres, sides
 from rtdet.training.recipe import Recipe
 
@@ -20,6 +20,7 @@ _SHEET_TILES = 5
 _SCENE_SIDE = 480
 _ENOUGH_BACKGROUND = 3e6
 """Pixels. What the data lacks of them is made up."""
+_MOST_ENLARGED_CROPS = 300
 _GREYS = np.arange(256) / 255
 
 
@@ -30,10 +31,18 @@ class Augmenter:
         usable = sum(scene.image.size for scene in album.scenes if not (scene.partial and len(scene.boxes)))
         self._scenes = list(album.scenes)
         while usable < _ENOUGH_BACKGROUND or not any(len(scene.boxes) == 0 for scene in self._scenes):
-            self._scenes.append(Scene(draw_clutter(random)))
+            image = draw_clutter(random)
+            if len(self._scenes) % 2:
+                image = toned_like(image, self._cutouts[random.integers(len(self._cutouts))].image, random)
+            self._scenes.append(Scene(image))
             usable += self._scenes[-1].image.size
         self._backdrops = [scene.image for scene in self._scenes if not len(scene.boxes) and not len(scene.ignore)]
         self._backdrops = self._backdrops or [draw_clutter(random)]
+        for cutout in [cutout for cutout in self._cutouts if cutout.is_crop][:_MOST_ENLARGED_CROPS]:
+            # Without these, nothing would teach that a piece of the object is not the object.
+            zoom = float(2.5 * patch.object_height / sides(cutout.box[None])[0, 1])
+            image = np.asarray(cv2.resize(cutout.image, None, fx=zoom, fy=zoom), np.uint8)
+            self._scenes.append(Scene(image, zoom * cutout.box[None], partial=True))
         # A partly labelled picture yields only badly placed boxes.
         worth = np.array([scene.image.size**0.5 * (0.3 if scene.partial and len(scene.boxes) else 1) for scene in self._scenes])
         self._chances = np.cumsum(worth / worth.sum())

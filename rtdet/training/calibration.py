@@ -15,7 +15,7 @@ _STAGES = np.s_[:, Column.VOTE : Column.FAN + 1]
 _WINDOWS_PER_OBJECT = 10_000
 """The odds that a confidence assumes: about one object in a frame."""
 _SECOND_LOOKS_PER_WINDOW = 1.5e-4
-_LEAST_THRESHOLD, _GREATEST_THRESHOLD = 0.5, 0.99
+_THRESHOLDS = (0.1, 0.99)
 
 
 class Calibration(NamedTuple):
@@ -25,6 +25,8 @@ class Calibration(NamedTuple):
     """The scores of all that was found in the background, highest first."""
     windows: int
     """How many were searched there."""
+    usual_score: float
+    """The median of the objects' scores."""
 
     def arrays(self) -> Arrays:
         return {"fusion": self.fusion, "second_look": np.array(self.second_look, np.float32)}
@@ -35,9 +37,9 @@ class Calibration(NamedTuple):
         return float(self.false_alarms[rank]) if rank < len(self.false_alarms) else -1e6
 
     def threshold(self, share: float) -> float:
-        """More likely than not, and passed by no more than `share` of the background's windows."""
-        needed = float(sigmoid(np.array(self.score_passed_by(share))))
-        return math.ceil(100 * min(max(needed, _LEAST_THRESHOLD), _GREATEST_THRESHOLD)) / 100
+        """Even odds, or less if most objects fall short of them; but passed by at most `share` of the background."""
+        score = max(self.score_passed_by(share), min(0, self.usual_score))
+        return math.ceil(100 * float(np.clip(sigmoid(np.array(score)), *_THRESHOLDS))) / 100
 
 
 def calibrate(harvester: Harvester, arrays: Arrays, sheets: int, scenes: int, objects: int) -> Calibration:
@@ -55,11 +57,11 @@ def calibrate(harvester: Harvester, arrays: Arrays, sheets: int, scenes: int, ob
             windows += seen.windows
     found, false = np.concatenate(hits), np.concatenate([*alarms, hits[0][:0]])
     fusion = arrays["fusion"]
-    bonus = false[:, Column.SCORE] - false[_STAGES] @ fusion[:-1] - fusion[-1]
     if len(found) and len(false):
         fusion = _fit(found[_STAGES], false[_STAGES], windows / _WINDOWS_PER_OBJECT / len(found), fusion, objects)
-    scores = np.sort(false[_STAGES] @ fusion[:-1] + fusion[-1] + bonus)[::-1]
-    calibration = Calibration(fusion, 0, scores, windows)
+    scores = np.sort(false[_STAGES] @ fusion[:-1] + fusion[-1] + false[:, Column.BONUS])[::-1]
+    usual = float(np.median(found[_STAGES] @ fusion[:-1] + fusion[-1])) if len(found) else 0
+    calibration = Calibration(fusion, 0, scores, windows, usual)
     return calibration._replace(second_look=min(-1.0, calibration.score_passed_by(_SECOND_LOOKS_PER_WINDOW)))
 
 

@@ -21,3 +21,10 @@ def draw_clutter(random: np.random.Generator) -> NDArray[np.uint8]:
             cv2.ellipse(image, shape, (255 * grey,), -1, cv2.LINE_AA)
     shade = cv2.resize(random.integers(0, 256, (12, 12), np.uint8), (_SIDE, _SIDE), interpolation=cv2.INTER_CUBIC)
     return np.asarray(cv2.addWeighted(image, 0.7, shade, 0.3, 0), np.uint8)
+
+
+def toned_like(image: NDArray[np.uint8], example: NDArray[np.uint8], random: np.random.Generator) -> NDArray[np.uint8]:
+    """Softer, and with the example's shares of greys, as the user's camera might have seen it."""
+    soft = cv2.GaussianBlur(image, (0, 0), random.uniform(0.3, 2.5))
+    greys = np.quantile(example, np.cumsum(np.bincount(soft.ravel(), minlength=256)) / soft.size)
+    return np.asarray(cv2.LUT(soft, greys.round().astype(np.uint8)), np.uint8)

@@ -9,6 +9,7 @@ from tqdm import tqdm
 
 from rtdet.datasets import Dataset, Picture
 from rtdet.detector.detector import Detector
+from rtdet.detector.finder import MOST_ENLARGED
 from rtdet.detector.geometry import Geometry, Reach
 from rtdet.errors import RtdetError
 from rtdet.evaluation.trial import try_on
@@ -68,11 +69,11 @@ def train_default(
         unseen = Album(unseen.cutouts or album.cutouts, unseen.scenes or album.scenes)
         harvester = Harvester(layout, Augmenter(unseen, layout.patch, recipe, random), random)
         sheets, scenes = math.ceil(8 * trainer.scale**0.7), math.ceil(150 * trainer.scale)
-        arrays = trainer.arrays | {"size_prior": _size_prior(labelled, layout, x)}
+        arrays = trainer.arrays | {"size_prior": _size_prior(labelled, layout, recipe.size_prior)}
         calibration = calibrate(harvester, arrays, sheets, scenes, len(unseen.cutouts))
 
         least = layout.window.object_height
-        min_size = recipe.min_size or float(round(np.clip(0.8 * sides(boxes)[:, 1].min(), least, 2 * least)))
+        min_size = recipe.min_size or float(round(np.clip(0.8 * sides(boxes)[:, 1].min(), math.ceil(least / MOST_ENLARGED), 2 * least)))
         windows = max(1, Geometry(*_FRAME, [Reach(layout.window, min_size)]).work)
         threshold = calibration.threshold(recipe.false_alarms / windows)
         arrays, settings = arrays | calibration.arrays(), asdict(recipe) | {"seed": seed}
@@ -90,12 +91,18 @@ def _hold_out(pictures: list[Picture], share: float, random: np.random.Generator
     return [pictures[index] for index in np.sort(random.permutation(len(pictures))[:count])]
 
 
-def _size_prior(labelled: list[Picture], layout: Layout, x) -> Floats:
-    """From the size of a patch to the objects' usual size in a frame of video."""
-    shrunk = [sides(each.boxes) * min(1, _FRAME[1] / max(each.width, each.height)) for each in labelled]
-    usual = np.quantile(np.sqrt(np.concatenate(shrunk).prod(axis=1)), x.get("usual", 0.5))
-    least = 1.3 * math.sqrt(layout.patch.object_height * layout.patch.object_width)
-    return np.array([least, max(least, usual), x.get("slope", 2)], np.float32)
+def _size_prior(labelled: list[Picture], layout: Layout, steepest: float) -> Floats:
+    """The bonus grows from a patch's share of a usual frame to the share of the larger objects."""
+    least = 1.3 * math.sqrt(layout.patch.object_height * layout.patch.object_width / math.prod(_FRAME))
+    shares = [sides(each.boxes).prod(axis=1) / (each.width * each.height) for each in labelled if not is_crop(each)]
+    if not shares:
+        return np.array([least, 4 * least, min(1, steepest)], np.float32)
+    sizes = np.log(np.sqrt(np.concatenate(shares)).clip(1e-6, 1) / least)
+    span = max(float(np.quantile(sizes, 0.8)), 0.1)
+    small, large = (np.sum(np.abs(sizes - size) < 0.35) + 1 for size in (0, span))
+    # Windows get fewer with the square of their size.
+    slope = 2 + math.log(large / small) / span
+    return np.array([least, least * math.exp(span), np.clip(slope, 0, steepest)], np.float32)
 
 
 def _measure(model: Model, held_out: list[Picture]) -> dict[str, float]:

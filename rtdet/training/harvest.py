@@ -72,7 +72,7 @@ class Harvester:
         # A level's cells are normalised with their neighbours, so a window is cut from a larger grid.
         self._ringed = native.Sampler(window._replace(rows=window.rows + 2, cols=window.cols + 2))
         self._patches = native.Sampler(layout.patch)
-        self.astray = augmenter.x.get("astray", 0.35)
+        self.astray = augmenter.x.get("astray", 0.42)
 
     def use(self, arrays: Arrays) -> None:
         self._search = native.Search(self._pyramid, [cascade_of(arrays)], 1)

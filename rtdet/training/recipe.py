@@ -23,8 +23,12 @@ class Recipe:
     """0 leaves the top-down stage out."""
     thoroughness: Annotated[float | None, Range(0.05, 100)] = None
     """Scales the number of samples, and so the training time."""
+    regularisation: Annotated[float, Range(0.01, 100)] = 1
+    """Scales the penalty on large weights, which also falls as the objects grow in number."""
     hypotheses: Annotated[float, Range(1, 1000)] = 60
     """How many background windows in 10,000 may pass the vote."""
+    size_prior: Annotated[float, Range(0, 10)] = 3
+    """The most log odds that a box gains for being e times as large, up to the size of the objects in training."""
     tilt: Annotated[float, Range(0, 45)] = 6
     """Standard deviation of the training pictures' turns, in degrees."""
     inverted: Share = 0

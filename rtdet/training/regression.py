@@ -49,7 +49,7 @@ def fit_regressor(
     members: NDArray[np.float32] = np.column_stack([np.eye(mixture.views)[views], np.ones(len(views))]).astype(np.float32)
     weights = np.zeros((mixture.views + 1, 4, grid.sample_bytes), np.float32)
     offsets = np.zeros(weights.shape[:2], np.float32)
-    descents = Adam(weights, X.get("reg_rate", 0.004) / grid.sample_bytes**0.75, steps), Adam(offsets, 0.001, steps)
+    descents = Adam(weights, X.get("reg_rate", 0.002) / grid.sample_bytes**0.75, steps), Adam(offsets, 0.001, steps)
     flat = weights.reshape(-1, grid.sample_bytes)
     for rows in random.integers(len(samples), size=(steps, _BATCH)):
         batch, member = samples[rows] - mean, members[rows, :, None]

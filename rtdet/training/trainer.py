@@ -56,6 +56,11 @@ class Lesson:
         self.others = np.concatenate([self.others, other.others])
 
 
+def _beside_objects(seen: Sighting) -> tuple[Floats, Boxes]:
+    """For the floors, which are about time: an unlabelled object costs as much as background does."""
+    return seen.rows[seen.overlap < 0.2], seen.targets[seen.overlap < 0.2]
+
+
 class Trainer:
     def __init__(self, album: Album, layout: Layout, recipe: Recipe, random: np.random.Generator) -> None:
         self._layout, self._recipe, self._random = layout, recipe, random
@@ -83,7 +88,7 @@ class Trainer:
         return math.ceil(count * self.scale**power)
 
     def _decay(self, name: str, default: float) -> float:
-        return self.x.get(name + "_decay", default) / self._objects ** self.x.get("decay_power", 0.5)
+        return self.x.get(name + "_decay", 1) * self._recipe.regularisation * default * (50 / self._objects) ** 0.25
 
     def _sheets(self, looks: int, upto: Upto, choose: Chooser, take: Taker) -> Batch:
         return self._harvester.gather(True, looks, upto, choose, take, _BATCH_BYTES)
@@ -121,7 +126,7 @@ class Trainer:
 
     def _regress(self, name: str, grid: Grid, mixture: Mixture, batch: Batch, boxes: Boxes) -> Arrays:
         moves, steps = moves_between(boxes, batch.targets), self._more(self.x.get("reg_steps", 400), 0.6)
-        return fit_regressor(name, grid, mixture, batch.samples, moves, steps, self._decay(name, 3000), self._random)
+        return fit_regressor(name, grid, mixture, batch.samples, moves, steps, self._decay(name, 600), self._random)
 
     def _windows(self, seen: Sighting) -> tuple[Floats, Boxes]:
         """On a sheet: a window near each object, as the grid would fall, and the one that the vote likes best."""
@@ -154,10 +159,10 @@ class Trainer:
                     self._sheets(self._more(20, 0.8), Upto.PROPOSALS, self._windows, take).samples,
                     self._scenes(self._more(50, 0.8), Upto.PROPOSALS, strongest, take).samples,
                 ))
-            lesson.teach(vote, self._more(80 * (turn + 1), 0.6), self._decay("vote", 40), x.get("vote_rate", 0.7), x.get("vote_share", 1))
+            lesson.teach(vote, self._more(80 * (turn + 1), 0.6), self._decay("vote", 4), x.get("vote_rate", 0.7), x.get("vote_share", 1))
             self._update(vote.arrays("vote"))
             yield 1 / 3
-        peaks = self._scenes(self._more(40, 0.3), Upto.PROPOSALS, self._background, self._harvester.nothing)
+        peaks = self._scenes(self._more(40, 0.3), Upto.PROPOSALS, _beside_objects, self._harvester.nothing)
         self._floor("vote", peaks.rows[:, Column.VOTE], x.get("vote_pass", 0.02) * peaks.windows)
 
     def train_screen(self) -> Progress:
@@ -169,11 +174,11 @@ class Trainer:
         yield 0.4
         views = x.get("screen_views", 2 * min(self._views, 2))
         screen = Mixture(window, 0, views, lesson.objects, lesson.others, self._random)
-        lesson.teach(screen, self._more(x.get("screen_steps", 500), 0.8), self._decay("screen", 15), x.get("screen_rate", 0.5), x.get("screen_share", 3))
+        lesson.teach(screen, self._more(x.get("screen_steps", 500), 0.8), self._decay("screen", 1.5), x.get("screen_rate", 1), x.get("screen_share", 3))
         yield 0.3
         near = self._sheets(self._more(30, 0.7), Upto.PROPOSALS, lambda seen: self._some(seen, seen.overlap > 0.42, 120), take)
         self._update(screen.arrays("screen") | self._regress("aim", window, screen, near, near.rows[WINDOW]))
-        passed = self._scenes(self._more(60, 0.4), Upto.PROPOSALS, self._background, self._harvester.nothing)
+        passed = self._scenes(self._more(60, 0.4), Upto.PROPOSALS, _beside_objects, self._harvester.nothing)
         self._floor("screen", passed.rows[:, Column.SCORE], self._recipe.hypotheses / 1e4 * passed.windows)
         yield 0.3
 
@@ -181,6 +186,8 @@ class Trainer:
         """On a sheet: each object's best hypothesis, and for some a box as close as a second look's."""
         boxes = seen.scene.boxes[:: self.x.get("jit", 3)]
         rows, targets = self._best(seen, self.x.get("hit", 0.5))
+        j = self.x.get("hjit", 0)
+        rows = self._jittered(rows[:, :4], j, 1.5 * j, j)
         return np.concatenate([self._jittered(boxes, 0.04, 0.06, 0.04), rows]), np.concatenate([boxes, targets])
 
     def train_fan(self) -> Progress:
@@ -196,13 +203,13 @@ class Trainer:
         lesson = new_lesson()
         detail = Mixture(patch, 0, x.get("detail_views", 2 * min(self._views, 2)), lesson.objects, lesson.others, self._random)
         fan = self._fan = Mixture(patch, x.get("inset", 1), self._views, lesson.objects, lesson.others, self._random)
-        steps, decay, share = self._more(x.get("steps", 800) / rounds), self._decay("fan", 20), x.get("share", 3)
+        steps, decay, share = self._more(x.get("steps", 800) / rounds), self._decay("fan", 3), x.get("share", 3)
         lesson.teach(fan, steps // 2 + 1, decay, 1, share)
         room = (patch.rows - 4) * (patch.cols - 4) // PART_CELLS**2
         fan.add_parts(min(room + 2, 8) if recipe.parts is None else recipe.parts)
         for left in range(rounds, 0, -1):
-            rate = x.get("rate", 1) * (left / rounds) ** x.get("anneal", 1)
-            lesson.teach(detail, steps // 2 + 1, self._decay("detail", 20), rate * 0.7, share)
+            rate = x.get("rate", 2) * (left / rounds) ** x.get("anneal", 1)
+            lesson.teach(detail, steps // 2 + 1, self._decay("detail", 3), rate * 0.7, share)
             pulls = lesson.teach(fan, steps, decay, rate, share)
             if left > 1:
                 lesson.keep(x.get("keep", 0.5), pulls, self._random, x.get("hard", 0.1))
@@ -239,7 +246,7 @@ class Trainer:
                 both, labels = np.concatenate([found, false]), np.repeat([True, False], [len(found), len(false)])
                 self._update(choose_particles(kinds, poses, both[:, 1:], both[:, 0], labels, self._recipe.particles, self._objects))
         yield 0.8
-        rows = self._scenes(self._more(60, 0.4), Upto.SURVIVORS, self._background, harvester.nothing).rows
+        rows = self._scenes(self._more(60, 0.4), Upto.SURVIVORS, _beside_objects, harvester.nothing).rows
         scores = SCREEN_SHARE * rows[:, Column.SCREEN] + rows[:, Column.DETAIL]
         self._floor("detail", scores, x.get("detail_pass", 0.3) * len(rows))
         scores = (scores + rows[:, Column.TOPDOWN])[scores >= self.arrays["detail_floor"]]
