@@ -2,7 +2,7 @@
 train:
   cells: 48
   min_size: 34
-  thoroughness: 12
+  thoroughness: 8
   size_prior: 1
   tilt: 3
   notice: >-

@@ -4,6 +4,9 @@ train:
   min_size: 40
   thoroughness: 12
   size_prior: 1
+  hypotheses: 35
+  tilt: 8
+  false_alarms: 0.03
   notice: >-
     Trained on WIDER FACE (Yang, Luo, Loy and Tang, CVPR 2016), which is under CC BY-NC-ND 4.0.
     Use this model for non-commercial purposes only. The licence of rtdet's code does not cover it.

@@ -165,7 +165,7 @@ def compare(const uint8_t[:, :] small, uint8_t[:, ::1] last, const float[:, ::1]
     above[y] becomes the count of changed pixels above row y, outside the `known` boxes. A pixel is `step` frame
     pixels wide.
     """
-    cdef Py_ssize_t x, y, index, rows = small.shape[0], cols = small.shape[1]
+    cdef Py_ssize_t x, y, index, top, bottom, left, right, rows = small.shape[0], cols = small.shape[1]
     cdef int64_t a, b, sum_a = 0, sum_b = 0, squares_a = 0, squares_b = 0, products = 0
     cdef double count = rows * cols, noise = 4 * count * count
     above[0] = 0
@@ -175,10 +175,10 @@ def compare(const uint8_t[:, :] small, uint8_t[:, ::1] last, const float[:, ::1]
             sum_a, sum_b, products = sum_a + a, sum_b + b, products + a * b
             squares_a, squares_b = squares_a + a * a, squares_b + b * b
     for index in range(known.shape[0]):
-        for y in range(clamp(<int>(known[index, 1] / step) - 1, 0, rows), clamp(<int>(known[index, 3] / step) + 2, 0, rows)):
-            for x in range(
-                clamp(<int>(known[index, 0] / step) - 1, 0, cols), clamp(<int>(known[index, 2] / step) + 2, 0, cols)
-            ):
+        top, bottom = <int>(known[index, 1] / step) - 1, <int>(known[index, 3] / step) + 2
+        left, right = <int>(known[index, 0] / step) - 1, <int>(known[index, 2] / step) + 2
+        for y in range(clamp(top, 0, rows), clamp(bottom, 0, rows)):
+            for x in range(clamp(left, 0, cols), clamp(right, 0, cols)):
                 last[y, x] = small[y, x]
     for y in range(rows):
         above[y + 1] = above[y]

@@ -53,7 +53,9 @@ cdef void score_square(
             at[row * side + col] = corner + (row * fan.grid_cols + col) * CHANNELS
     at[places] = at[places + 1] = at[places + 2] = corner
     while place < places:
-        correlate_four(filters, index, False, layout, at[place], at[place + 1], at[place + 2], at[place + 3], sums + place)
+        correlate_four(
+            filters, index, False, layout, at[place], at[place + 1], at[place + 2], at[place + 3], sums + place
+        )
         place += 4
     for place in range(places):
         scores[place] = sums[place] * fan.scale
@@ -86,7 +88,8 @@ cdef void place_view(const Fan* fan, const uint8_t* cells, Py_ssize_t view, Plac
         if total[index] > total[best]:
             best = index
     row, col = best // side, best % side
-    placement.score, placement.view, placement.root_row, placement.root_col = total[best] + fan.bias[view], view, row, col
+    placement.score, placement.view = total[best] + fan.bias[view], view
+    placement.root_row, placement.root_col = row, col
     for part in range(fan.parts_per_view):
         index, best = view * fan.parts_per_view + part, sources[part][(row + inset) * PLACES + col + inset]
         placement.parts[part][0] = fan.anchors[2 * index] + best // PLACES - REACH

@@ -118,7 +118,8 @@ cdef Py_ssize_t suppress(
             cluster.sum.bottom += weight * item.box.bottom
     for index in range(kept):
         cluster = &clusters[index]
-        items[index].box.left, items[index].box.top = cluster.sum.left / cluster.weight, cluster.sum.top / cluster.weight
+        items[index].box.left = cluster.sum.left / cluster.weight
+        items[index].box.top = cluster.sum.top / cluster.weight
         items[index].box.right = cluster.sum.right / cluster.weight
         items[index].box.bottom = cluster.sum.bottom / cluster.weight
     free(clusters)

@@ -14,7 +14,17 @@ if TYPE_CHECKING:
     from rtdet.tokens.lines import line_tokens
     from rtdet.training.api import train
 
-__all__ = ["Detections", "Detector", "Effort", "Model", "RtdetError", "Stream", "distance_transform", "line_tokens", "train"]
+__all__ = [
+    "Detections",
+    "Detector",
+    "Effort",
+    "Model",
+    "RtdetError",
+    "Stream",
+    "distance_transform",
+    "line_tokens",
+    "train",
+]
 __version__ = "0.1.0"
 
 _IMPORTED_ON_USE = {

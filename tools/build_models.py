@@ -41,7 +41,7 @@ def main(names: tuple[str, ...]) -> None:
         size, seconds = path.stat().st_size, time.process_time() - start
         click.echo(f"{name}: {size} bytes, {seconds:.0f} CPU s, threshold {model.threshold}, held out {model.accuracy}")
         if size > _LARGEST_BYTES:
-            raise click.ClickException(f"{path} is over {_LARGEST_BYTES} bytes; lower `views` or `detail` in its recipe")
+            raise click.ClickException(f"{path} is over {_LARGEST_BYTES} bytes; lower `views` or `cells` in its recipe")
 
 
 if __name__ == "__main__":

@@ -65,7 +65,7 @@ class Pipeline:
         if (height, width) != self.geometry.size:
             geometry = Geometry(height, width, self.reaches, self._zones)
             self.pyramid.resize(height, width)
-            self.search.prepare(geometry.levels, self._zones and self._zones.nearby)
+            self.search.prepare(geometry.levels, self._zones.nearby if self._zones else None)
             self.geometry = geometry
         if image.strides[1] != depth or (depth > 1 and image.strides[2] != 1):
             image = np.ascontiguousarray(image)

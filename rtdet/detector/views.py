@@ -54,10 +54,10 @@ def _luma(finder: Finder) -> Image | None:
     return finder.pipeline.pyramid.octave(0) if all(finder.pipeline.geometry.size) else None
 
 
-def _laid_over(image: NDArray[np.generic], pixel: float, corner: tuple[float, float], luma: Image) -> NDArray[np.generic]:
+def _laid_over(image: Image, pixel: float, corner: tuple[float, float], luma: Image) -> Image:
     """An image whose pixels are so many of the frame's wide, with its corner there, at the frame's size."""
     warp = np.array([[pixel, 0, corner[0] + (pixel - 1) / 2], [0, pixel, corner[1] + (pixel - 1) / 2]])
-    return cv2.warpAffine(image, warp, luma.shape[::-1])
+    return np.asarray(cv2.warpAffine(image, warp, luma.shape[::-1]), np.uint8)
 
 
 def draw_sketch(finder: Finder) -> Image:
@@ -66,7 +66,7 @@ def draw_sketch(finder: Finder) -> Image:
     # Finer cells than these would be drawn too small to read.
     step = max(2, luma.shape[1] / 400)
     tokens = _laid_over(draw_cells(sketch_cells(finder.pipeline.pyramid, step)), CELL * step / _GLYPH, (0, 0), luma)
-    return np.maximum(np.asarray(tokens, np.uint8), luma[..., None] // 5)
+    return np.maximum(tokens, luma[..., None] // 5)
 
 
 def draw_votes(finder: Finder) -> Image:

@@ -18,6 +18,9 @@ SKETCH = {"version": 1, "cell": CELL, "channels": CHANNELS}
 EFFORTS = ((1, 1.0), (2, 1.0), (2, 0.5), (4, 0.25))
 """Integration step and share of the particles, from the most thorough down."""
 
+NO_FLOOR = -1e6
+"""A floor that everything passes."""
+
 MOST_CELLS = 64
 """Along a side of a window or patch."""
 

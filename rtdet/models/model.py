@@ -22,7 +22,15 @@ BUNDLED = Path(__file__).parent / "bundled"
 LARGEST_BYTES = 64 << 20
 """Of a model's arrays, unpacked."""
 
-_HEADER = {"label": str, "method": str, "threshold": float, "min_size": float, "recipe": dict, "accuracy": dict, "notice": str}
+_HEADER = {
+    "label": str,
+    "method": str,
+    "threshold": float,
+    "min_size": float,
+    "recipe": dict,
+    "accuracy": dict,
+    "notice": str,
+}
 _UNREADABLE = (
     zipfile.BadZipFile, zlib.error, tokenize.TokenError, ValueError, KeyError, TypeError, EOFError, SyntaxError,
     RuntimeError, MemoryError, OverflowError, OSError,
@@ -55,7 +63,9 @@ class Model:
             file = path.open("rb")
         except OSError as error:
             names = ", ".join(bundled_names())
-            raise RtdetError(f"cannot read model {path}: {error.strerror}; name a model file or one of {names}") from None
+            raise RtdetError(
+                f"cannot read model {path}: {error.strerror}; name a model file or one of {names}"
+            ) from None
         with file:
             try:
                 with np.load(file, allow_pickle=False) as archive:

@@ -1,4 +1,4 @@
-"""What training keeps of the pictures: a cutout of each object and a reduced copy of each picture, in bounded memory."""
+"""What training keeps, in bounded memory: a cutout of each object and a reduced copy of each picture."""
 
 import logging
 import math
@@ -53,13 +53,15 @@ def is_crop(picture: Picture) -> bool:
 
 
 def read_album(
-    pictures: Sequence[Picture], patch: Grid, random: np.random.Generator, advance: Callable[[float], None]
+    pictures: Sequence[Picture], patch: Grid, random: np.random.Generator, advance: Callable[[float], object]
 ) -> Album:
     """Once there is no more room, further pictures are not read; they come in random order."""
     album, scene_bytes, cutout_bytes = Album(), 0, 0
     pixels = float(np.clip(_SCENE_BYTES / max(1, len(pictures)) * 1.5, *_SCENE_PIXELS))
     if specks := sum(int((sides(each.boxes).min(axis=1) < _SMALLEST_OBJECT).sum()) for each in pictures):
-        logging.getLogger("rtdet").warning("%d boxes are under %d px on a side, too small to learn", specks, _SMALLEST_OBJECT)
+        logging.getLogger("rtdet").warning(
+            "%d boxes are under %d px on a side, too small to learn", specks, _SMALLEST_OBJECT
+        )
     for index in random.permutation(len(pictures)):
         picture = pictures[index]
         advance(1 / len(pictures))

@@ -16,8 +16,10 @@ Image = NDArray[np.uint8]
 
 _SCALES = np.log([0.62, 1.6])
 """Objects are shown at so many pixels for each pixel of a patch, and backgrounds searched from the same sizes."""
+_TURNED, _PASTED, _OCCLUDED, _NOISY = 0.25, 0.2, 0.2, 0.3
+"""Shares of backgrounds that are turned over, of objects that are pasted or partly hidden, and of noisy scenes."""
 _SHEET_TILES = 5
-_SCENE_SIDE = 480
+_SCENE_SIDE, _NOISE_SIDE = 480, 512
 _ENOUGH_BACKGROUND = 3e6
 """Pixels. What the data lacks of them is made up."""
 _MOST_ENLARGED_CROPS = 300
@@ -27,7 +29,6 @@ _GREYS = np.arange(256) / 255
 class Augmenter:
     def __init__(self, album: Album, patch: Grid, recipe: Recipe, random: np.random.Generator) -> None:
         self._cutouts, self._patch, self._recipe, self._random = album.cutouts, patch, recipe, random
-        self.x = recipe.x or {}
         usable = sum(scene.image.size for scene in album.scenes if not (scene.partial and len(scene.boxes)))
         self._scenes = list(album.scenes)
         while usable < _ENOUGH_BACKGROUND or not any(len(scene.boxes) == 0 for scene in self._scenes):
@@ -44,9 +45,11 @@ class Augmenter:
             image = np.asarray(cv2.resize(cutout.image, None, fx=zoom, fy=zoom), np.uint8)
             self._scenes.append(Scene(image, zoom * cutout.box[None], partial=True))
         # A partly labelled picture yields only badly placed boxes.
-        worth = np.array([scene.image.size**0.5 * (0.3 if scene.partial and len(scene.boxes) else 1) for scene in self._scenes])
+        worth = np.array(
+            [scene.image.size**0.5 * (0.3 if scene.partial and len(scene.boxes) else 1) for scene in self._scenes]
+        )
         self._chances = np.cumsum(worth / worth.sum())
-        self._noise = random.normal(0, 16, (1024, 1024)).clip(-127, 127).astype(np.int8)
+        self._noise = random.normal(0, 16, (_NOISE_SIDE, _NOISE_SIDE)).clip(-127, 127).astype(np.int8)
         self._queue: list[int] = []
 
     def _height(self) -> float:
@@ -64,7 +67,7 @@ class Augmenter:
         boxes = np.array([cutout.box for cutout in cutouts])
         shares = size / size.sum()
         scales = np.exp(np.log(size / sides(boxes)) @ shares + random.uniform(-0.12, 0.12, count))
-        stretches = scales[:, None] * np.exp(random.normal(0, self.x.get("stretch", 0.06), (count, 2)))
+        stretches = scales[:, None] * np.exp(random.normal(0, 0.06, (count, 2)))
         middles = tile / 2 + random.uniform(-0.07, 0.07, (count, 2)) * size
         warps = self._warps(stretches, centres(boxes), middles)
         placed = around(middles, sides(boxes) * stretches)
@@ -80,8 +83,8 @@ class Augmenter:
         random = self._random
         source = self._scenes[min(int(np.searchsorted(self._chances, random.random())), len(self._scenes) - 1)]
         image = source.image
-        if not len(source.boxes) and not len(source.ignore) and random.random() < self.x.get("turned", 0.25):
-            image = np.ascontiguousarray(np.rot90(image, random.integers(1, 4)))
+        if not len(source.boxes) and not len(source.ignore) and random.random() < _TURNED:
+            image = np.ascontiguousarray(np.rot90(image, int(random.integers(1, 4))))
         stretch = np.exp(random.uniform(-0.25, 0.25) + random.normal(0, 0.08, (1, 2)))
         whole = np.array(image.shape[::-1])
         size = np.clip(whole * stretch[0], 1, _SCENE_SIDE).astype(int)
@@ -99,7 +102,7 @@ class Augmenter:
         """Affine maps that stretch, mirror, shear and turn, and take each source point to its target."""
         random, count = self._random, len(stretches)
         tilt = math.radians(self._recipe.tilt)
-        turns = random.normal(0, tilt, count) + random.normal(0, self.x.get("shear", 0.04), (2, count))
+        turns = random.normal(0, tilt, count) + random.normal(0, 0.04, (2, count))
         axes = np.array([[np.cos(turns[0]), -np.sin(turns[1])], [np.sin(turns[0]), np.cos(turns[1])]])
         linear = axes.transpose(2, 0, 1) * stretches[:, None]
         linear[:, :, 0] *= np.where(random.random((count, 1)) < 0.5, -1, 1)
@@ -112,12 +115,12 @@ class Augmenter:
         if abs(warp[0, 0] * warp[1, 1]) < 0.4:
             source = np.asarray(cv2.GaussianBlur(source, (3, 3), 0.7))
         image = np.asarray(cv2.warpAffine(source, warp, tile, borderMode=cv2.BORDER_REPLICATE))
-        if cutout.is_crop or random.random() < self.x.get("pasted", 0.2):
+        if cutout.is_crop or random.random() < _PASTED:
             own = cv2.blur(cv2.warpAffine(np.ones(source.shape, np.float32), warp, tile), (5, 5))
-            backdrop = self._backdrop(*tile)
-            backdrop = cv2.addWeighted(backdrop, 0.8, image, 0, float(image.mean() - 0.8 * backdrop.mean()))
+            raw = self._backdrop(*tile)
+            backdrop = cv2.addWeighted(raw, 0.8, image, 0, float(image.mean() - 0.8 * raw.mean()))
             image = np.asarray(cv2.blendLinear(image, backdrop, own, 1 - own))
-        if random.random() < self.x.get("occluded", 0.15):
+        if random.random() < _OCCLUDED:
             size = (box[2:] - box[:2]) * random.uniform(0.25, 0.7, 2)
             corner = box[:2] + (box[2:] - box[:2]) * random.random(2) - size / 2
             axis = random.integers(2)
@@ -126,7 +129,7 @@ class Augmenter:
             hidden = image[top : top + int(size[1]) + 1, left : left + int(size[0]) + 1]
             if hidden.size:
                 hidden[:] = self._backdrop(hidden.shape[1], hidden.shape[0])
-        return image
+        return np.asarray(image, np.uint8)
 
     def _backdrop(self, width: int, height: int) -> Image:
         image = self._backdrops[self._random.integers(len(self._backdrops))]
@@ -136,20 +139,19 @@ class Augmenter:
     def _degrade(self, image: Image) -> Image:
         """Other light, focus, shake and noise."""
         random = self._random
-        gamma, gain = math.exp(random.normal(0, 0.3)), math.exp(-abs(random.normal(0, self.x.get("gain", 0.45))))
+        gamma, gain = math.exp(random.normal(0, 0.3)), math.exp(-abs(random.normal(0, 0.45)))
         curve = 255 * (gain * _GREYS**gamma + (1 - gain) * random.random() ** 2)
         inverted = random.random() < self._recipe.inverted
         result = cv2.LUT(image, (255 - curve if inverted else curve).round().astype(np.uint8))
-        flaw = random.random() / self.x.get("blur", 1)
+        flaw = random.random()
         if flaw < 0.2:
             result = cv2.GaussianBlur(result, (5, 5), random.uniform(0.5, 1.3))
         elif flaw < 0.3:
             result = cv2.blur(result, random.permutation([1, random.choice([3, 5])]).tolist())
-        elif 0.8 < flaw * self.x.get("blur", 1):
+        elif flaw > 0.8:
             result = cv2.addWeighted(result, 1.8, cv2.GaussianBlur(result, (3, 3), 0), -0.8, 0)
-        if random.random() < self.x.get("noise", 0.3):
-            noise = np.pad(self._noise, [(0, max(0, side - 1024)) for side in image.shape], "wrap") if max(image.shape) > 1024 else self._noise
-            top, left = random.integers(0, np.array(noise.shape) - image.shape + 1)
-            noise = noise[top : top + image.shape[0], left : left + image.shape[1]]
+        if random.random() < _NOISY:
+            rows, cols = (random.integers(_NOISE_SIDE) + np.arange(side) for side in image.shape)
+            noise = self._noise.take(rows, 0, mode="wrap").take(cols, 1, mode="wrap")
             result = cv2.addWeighted(result, 1, noise, gain * random.uniform(1, 6) / 16, 0, dtype=cv2.CV_8U)
         return np.asarray(result, np.uint8)

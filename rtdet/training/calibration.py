@@ -7,7 +7,7 @@ import numpy as np
 
 from rtdet.detector.finder import distinct
 from rtdet.kernels import Column
-from rtdet.models.cells import Arrays
+from rtdet.models.cells import NO_FLOOR, Arrays
 from rtdet.training.harvest import Harvester, Upto
 from rtdet.training.logistic import Floats, fit_logistic, sigmoid
 
@@ -34,7 +34,7 @@ class Calibration(NamedTuple):
     def score_passed_by(self, share: float) -> float:
         """The score that `share` of the background's windows reach."""
         rank = int(share * self.windows)
-        return float(self.false_alarms[rank]) if rank < len(self.false_alarms) else -1e6
+        return float(self.false_alarms[rank]) if rank < len(self.false_alarms) else NO_FLOOR
 
     def threshold(self, share: float) -> float:
         """Even odds, or less if most objects fall short of them; but passed by at most `share` of the background."""
@@ -44,7 +44,7 @@ class Calibration(NamedTuple):
 
 def calibrate(harvester: Harvester, arrays: Arrays, sheets: int, scenes: int, objects: int) -> Calibration:
     """`objects` is how many different ones the sheets show; the fewer, the closer the fusion stays to that given."""
-    harvester.use(arrays | {"second_look": np.array(-1e6, np.float32)})
+    harvester.use(arrays | {"second_look": np.array(NO_FLOOR, np.float32)})
     hits, alarms, windows = [], [], 0
     for sheet in [True] * sheets + [False] * scenes:
         seen = harvester.look(sheet, Upto.SURVIVORS)
@@ -73,4 +73,4 @@ def _fit(found: Floats, false: Floats, weight: float, prior: Floats, objects: in
     design = np.column_stack([stages, stages @ prior[:-1], np.ones(len(stages))])
     free = stages.shape[1]
     fitted = fit_logistic(design, labels, weights, np.array([0] * free + [1, 0]), np.array([300] * free + [5, 0.1]))
-    return np.append(fitted[:free] + max(fitted[free], 0.1) * prior[:-1], fitted[-1]).astype(np.float32)
+    return np.append(fitted[:free] + max(float(fitted[free]), 0.1) * prior[:-1], fitted[-1]).astype(np.float32)

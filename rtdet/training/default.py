@@ -1,7 +1,6 @@
 """From labelled pictures to a default model: hold some out, train the stages, calibrate, and measure."""
 
 import math
-import time
 from dataclasses import asdict
 
 import numpy as np
@@ -27,30 +26,26 @@ _FEWEST_TO_HOLD_OUT_FROM = 20
 _MOST_HELD_OUT = 150
 _FRAME = (480, 640)
 _BAR = "{desc:<18} {percentage:3.0f}%|{bar}| {elapsed}<{remaining}"
-TIMES = {}
 
 
 def train_default(
     examples: Dataset, backgrounds: list[Picture], recipe: Recipe, seed: int, progress: bool
 ) -> tuple[Model, list[Picture]]:
     random = np.random.default_rng(seed)
-    x = recipe.x or {}
     pictures = [*examples.pictures, *backgrounds]
     labelled = [picture for picture in pictures if len(picture.boxes)]
     empty = [picture for picture in pictures if not len(picture.boxes)]
     held_out = _hold_out(labelled, recipe.held_out, random) + _hold_out(empty, recipe.held_out, random)
     boxes = np.concatenate([picture.boxes for picture in labelled])
     crops = sum(map(is_crop, labelled)) > len(labelled) / 2
-    layout = Layout.of(boxes, recipe.cells, recipe.detail, x.get("margin", 0 if crops else 1.5), x.get("pmargin", 2))
+    layout = Layout.of(boxes, recipe.cells, 0 if crops else recipe.margin)
 
     with tqdm(total=100, desc="reading pictures", bar_format=_BAR, disable=not progress, leave=False) as bar:
-        began = time.process_time()
         kept_apart = set(held_out)
         learnt_from = [picture for picture in pictures if picture not in kept_apart]
         album = read_album(learnt_from, layout.patch, random, lambda share: bar.update(9 * share))
         if not album.cutouts:
             raise RtdetError("no box is in a readable picture and at least 6 pixels wide and high; check the data")
-        TIMES["read"], began = time.process_time() - began, time.process_time()
         trainer = Trainer(album, layout, recipe, random)
         for name, stage, percent in (
             ("training the vote", trainer.train_vote, 10),
@@ -61,26 +56,26 @@ def train_default(
             bar.set_description_str(name)
             for share in stage():
                 bar.update(percent * share)
-            TIMES[stage.__name__[6:]], began = time.process_time() - began, time.process_time()
 
         bar.set_description_str("calibrating")
         unseen = read_album(held_out, layout.patch, random, lambda share: bar.update(2 * share))
         # With too few pictures to hold any out, new views of those learnt from must do.
         unseen = Album(unseen.cutouts or album.cutouts, unseen.scenes or album.scenes)
-        harvester = Harvester(layout, Augmenter(unseen, layout.patch, recipe, random), random)
-        sheets, scenes = math.ceil(8 * trainer.scale**0.7), math.ceil(150 * trainer.scale)
+        harvester = Harvester(layout, Augmenter(unseen, layout.patch, recipe, random))
+        sheets, scenes = math.ceil(8 * trainer.thoroughness**0.7), math.ceil(150 * trainer.thoroughness)
         arrays = trainer.arrays | {"size_prior": _size_prior(labelled, layout, recipe.size_prior)}
         calibration = calibrate(harvester, arrays, sheets, scenes, len(unseen.cutouts))
 
         least = layout.window.object_height
-        min_size = recipe.min_size or float(round(np.clip(0.8 * sides(boxes)[:, 1].min(), math.ceil(least / MOST_ENLARGED), 2 * least)))
+        min_size = recipe.min_size or float(
+            round(np.clip(0.8 * sides(boxes)[:, 1].min(), math.ceil(least / MOST_ENLARGED), 2 * least))
+        )
         windows = max(1, Geometry(*_FRAME, [Reach(layout.window, min_size)]).work)
         threshold = calibration.threshold(recipe.false_alarms / windows)
         arrays, settings = arrays | calibration.arrays(), asdict(recipe) | {"seed": seed}
-        model = Model(examples.label, "cells", arrays, threshold, min_size, settings, notice=settings.pop("notice"))
-        TIMES["calib"], began = time.process_time() - began, time.process_time()
+        del settings["notice"]
+        model = Model(examples.label, "cells", arrays, threshold, min_size, settings, notice=recipe.notice)
         model.accuracy = _measure(model, held_out)
-        TIMES["measure"], began = time.process_time() - began, time.process_time()
     return model, held_out
 
 

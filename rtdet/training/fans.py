@@ -1,4 +1,7 @@
-"""Training a mixture of 1-fans, with the view, the facing and the parts' places latent. A vote is a fan with no parts."""
+"""Training a mixture of 1-fans, with the view, the facing and the parts' places latent.
+
+The vote, the screen and the detail are such mixtures with no parts.
+"""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,7 +26,9 @@ def _cluster_views(cells: Floats, views: int, random: np.random.Generator) -> Fl
     """The mean cells of each view, once all objects are turned to face the same way."""
     both = np.stack([cells, mirrored(cells)])
     # An object may be darker or lighter than its background, so its shape is in the edges without their sign.
-    edges = (both[..., :_EDGE_DIRECTIONS] + both[..., _EDGE_DIRECTIONS : 2 * _EDGE_DIRECTIONS]).reshape(2, len(cells), -1)
+    edges = (both[..., :_EDGE_DIRECTIONS] + both[..., _EDGE_DIRECTIONS : 2 * _EDGE_DIRECTIONS]).reshape(
+        2, len(cells), -1
+    )
     edges -= edges.mean(axis=(0, 1))
     lopsided = edges[0] - edges[1]
     axis = random.normal(size=lopsided.shape[1]).astype(np.float32)
@@ -41,20 +46,28 @@ def _cluster_views(cells: Floats, views: int, random: np.random.Generator) -> Fl
     return (members @ both.reshape(2, len(cells), -1)).sum(axis=0).reshape(views, *cells.shape[1:])
 
 
+def blank_mixture(name: str, grid: Grid) -> Arrays:
+    """One view that gives every sample a score of 0."""
+    blank = np.zeros((1, grid.sample_bytes), np.uint8)
+    return Mixture(grid, 0, 1, blank, np.array([True]), np.random.default_rng(0)).arrays(name)
+
+
 class Mixture:
-    """Holds one of each mirrored pair of views. Filters act on cells less their mean, which conditions the descent."""
+    """Holds one of each mirrored pair of views. Filters act on cells less their mean, which speeds the descent."""
 
     def __init__(
-        self, grid: Grid, inset: int, views: int, positives: Samples, negatives: Samples, random: np.random.Generator
-    ) -> None:
+        self, grid: Grid, inset: int, views: int, samples: Samples, is_object: NDArray[np.bool_],
+        random: np.random.Generator,
+    ) -> None:  # fmt: skip
         """The root is the grid without `inset` cells on each side, and may move that far."""
         self._grid, self._inset, self._random = grid, inset, random
 
-        def cells(samples: Samples) -> Floats:
-            chosen = samples[random.permutation(len(samples))[:_CLUSTERED], : grid.cell_bytes]
+        def cells(wanted: NDArray[np.bool_]) -> Floats:
+            chosen = samples[random.permutation(np.flatnonzero(wanted))[:_CLUSTERED], : grid.cell_bytes]
             return chosen.reshape(-1, grid.rows, grid.cols, CHANNELS).astype(np.float32)
 
-        objects, background = _cluster_views(cells(positives), views, random), cells(negatives).mean(axis=0)
+        objects = _cluster_views(cells(is_object), views, random)
+        background = cells(~is_object | is_object.all()).mean(axis=0)
         background = (background + mirrored(background)) / 2
         self._means = (objects + background) / 2
         inside = np.s_[:, inset : grid.rows - inset, inset : grid.cols - inset]
@@ -95,17 +108,21 @@ class Mixture:
         arrays = {"roots": roots.astype(np.int8), "bias": (self._bias - scale * offsets).astype(np.float32)}
         if name == "fan":
             arrays |= {"parts": parts.astype(np.int8), "anchors": self._anchors, "springs": self._springs.copy()}
-        return {f"{name}_{part}": array for part, array in arrays.items()} | {f"{name}_scale": np.array(scale, np.float32)}
+        return {f"{name}_{part}": array for part, array in arrays.items()} | {
+            f"{name}_scale": np.array(scale, np.float32)
+        }
 
     def place(self, samples: Samples, rows: NDArray[np.int64] | None = None, note: bool = False) -> Floats:
         """As the kernel `place_fan`, for all samples unless `rows` are given."""
         arrays = mixture_both_ways(self.arrays("fan"), "fan", self._grid)
-        return native.place_fan(samples, np.arange(len(samples)) if rows is None else rows, self._grid.cols, arrays, note)
+        return native.place_fan(
+            samples, np.arange(len(samples)) if rows is None else rows, self._grid.cols, arrays, note
+        )
 
     def fit(self, samples: Samples, signs: Floats, weights: Floats, steps: int, decay: float, rate: float) -> Floats:
         """Lower the weighted logistic loss; `decay` weighs the filters' squared length.
 
-        Samples that pull harder are drawn more often, and count for less. Returns how hard each pulled when last drawn.
+        Samples that pull harder are drawn more often and count for less. Returns each one's latest pull.
         """
         rate *= 0.06 / (self._roots[0].size + self._parts[0].size) ** 0.75
         rates = (self._roots, rate), (self._parts, rate), (self._springs, 0.004), (self._bias, 0.03)

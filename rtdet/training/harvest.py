@@ -13,7 +13,7 @@ from rtdet.detector.geometry import Geometry, Reach
 from rtdet.detector.pipeline import cascade_of
 from rtdet.evaluation.matching import areas, intersections
 from rtdet.kernels import CHANNELS, Column, native
-from rtdet.models.cells import Arrays
+from rtdet.models.cells import Arrays, mixture_both_ways
 from rtdet.training.album import Scene
 from rtdet.training.augment import Augmenter
 from rtdet.training.layout import Boxes, Layout
@@ -23,6 +23,9 @@ Samples = NDArray[Any]
 """A row for each hypothesis."""
 
 WINDOW = np.s_[:, Column.WINDOW : Column.WINDOW + 4]
+ASTRAY = 0.42
+"""The overlap below which a box on an object is too badly placed to count, and is learnt as background."""
+
 _SHEET_SIZES = 1.3
 """A sheet is searched for sizes within this factor of its objects'."""
 
@@ -65,25 +68,26 @@ Taker = Callable[[Floats], Samples]
 
 
 class Harvester:
-    def __init__(self, layout: Layout, augmenter: Augmenter, random: np.random.Generator) -> None:
-        self._layout, self._augmenter, self._random = layout, augmenter, random
+    def __init__(self, layout: Layout, augmenter: Augmenter) -> None:
+        self._layout, self._augmenter = layout, augmenter
         self._pyramid = native.Pyramid()
         window = layout.window
         # A level's cells are normalised with their neighbours, so a window is cut from a larger grid.
         self._ringed = native.Sampler(window._replace(rows=window.rows + 2, cols=window.cols + 2))
         self._patches = native.Sampler(layout.patch)
-        self.astray = augmenter.x.get("astray", 0.42)
 
     def use(self, arrays: Arrays) -> None:
         self._search = native.Search(self._pyramid, [cascade_of(arrays)], 1)
+        self._fan = mixture_both_ways(arrays, "fan", self._layout.patch)
 
     def look(self, sheet: bool, upto: Upto) -> Sighting:
         """Search a new sheet of objects, or a new whole picture."""
         scene, height = self._augmenter.sheet() if sheet else self._augmenter.scene()
         sizes = (height / _SHEET_SIZES, height * _SHEET_SIZES) if sheet else (height, math.inf)
-        geometry = Geometry(*scene.image.shape, [Reach(self._layout.window, *sizes)])
+        frame_rows, frame_cols = scene.image.shape
+        geometry = Geometry(frame_rows, frame_cols, [Reach(self._layout.window, *sizes)])
         pyramid, search = self._pyramid, self._search
-        pyramid.resize(*scene.image.shape)
+        pyramid.resize(frame_rows, frame_cols)
         pyramid.fill(scene.image[..., None], 0, 1)
         pyramid.finish()
         search.prepare(geometry.levels)
@@ -105,7 +109,7 @@ class Harvester:
             shared = intersections(boxes, objects)
             overlaps = shared / (own + areas(objects) - shared)
             overlap, targets = overlaps.max(axis=1), scene.boxes[overlaps.argmax(axis=1)]
-            background = overlap < self.astray
+            background = overlap < ASTRAY
             if scene.partial:
                 # A box beside an object may be on an unlabelled neighbour; one within or round it is badly placed.
                 nested = (shared > 0.7 * np.minimum(own, areas(objects))) & (overlaps > 0.1)
@@ -118,12 +122,11 @@ class Harvester:
     def gather(self, sheets: bool, looks: int, upto: Upto, choose: Chooser, take: Taker, most_bytes: float) -> Batch:
         """Samples of the chosen rows of so many scenes, each of which gets an equal share of the memory."""
         taken: list[tuple[Floats, Boxes, Samples]] = []
-        windows = 0
+        windows = sample_bytes = 0
         for left in range(looks, 0, -1):
             sighting = self.look(sheets, upto)
             rows, targets = choose(sighting)
-            if not taken:
-                sample_bytes = take(np.array([[0, 0, 9, 9] * 4], np.float32)).nbytes
+            sample_bytes = sample_bytes or take(rows[:1]).nbytes
             room = math.ceil(most_bytes / max(1, sample_bytes) / left)
             taken.append((rows[:room], targets[:room], take(rows[:room])))
             most_bytes, windows = max(0, most_bytes - taken[-1][2].nbytes), windows + sighting.windows
@@ -144,6 +147,9 @@ class Harvester:
 
     def patch_pixels(self, rows: Floats) -> Samples:
         return self._patches.pixels(self._pyramid, np.ascontiguousarray(rows[:, :4]))
+
+    def fan_scores(self, rows: Floats) -> Floats:
+        return native.place_fan(self.patch_cells(rows), np.arange(len(rows)), self._layout.patch.cols, self._fan)[:, 0]
 
     def particle_fits(self, rows: Floats, kinds: NDArray[np.int32], poses: Floats) -> Floats:
         return self._patches.particle_fits(self._pyramid, np.ascontiguousarray(rows[:, :4]), kinds, poses, 1)

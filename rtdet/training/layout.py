@@ -20,17 +20,17 @@ class Layout(NamedTuple):
     patch: Grid
 
     @classmethod
-    def of(cls, boxes: Boxes, cells: float, detail: float, margin: float, pm) -> "Layout":
+    def of(cls, boxes: Boxes, cells: float, margin: float) -> "Layout":
         """`margin` is how many cells the window should have beyond the object, both sides together."""
         widths, heights = sides(boxes).T
         aspect = float(np.clip(np.median(widths / heights), 1 / _MOST_ELONGATED, _MOST_ELONGATED))
         height, width = math.sqrt(cells / aspect), math.sqrt(cells * aspect)
         rows, cols = (max(4, round(side + margin)) for side in (height, width))
         height, width = min(height, rows), min(width, cols)
-        fine_rows, fine_cols = (max(8, round(detail * side + pm + margin / 2)) for side in (height, width))
+        fine_rows, fine_cols = (max(8, round(2 * side + 2 + margin / 2)) for side in (height, width))
         return cls(
             Grid(rows, cols, CELL * height, CELL * width),
-            Grid(fine_rows, fine_cols, detail * CELL * height, detail * CELL * width),
+            Grid(fine_rows, fine_cols, 2 * CELL * height, 2 * CELL * width),
         )
 
     def windows_on(self, boxes: Boxes) -> Boxes:

@@ -6,7 +6,10 @@ from numpy.typing import NDArray
 from rtdet.models.cells import EFFORTS, Arrays, efforts_of
 from rtdet.training.logistic import Floats, fit_logistic, sigmoid
 
-X = {}
+_DOUBT = 0.6
+"""Scales the other stages' scores, which are surer of the objects that they learnt from than of new ones."""
+_STIFFNESS = 1.0
+_HELD = 1e6
 
 
 def no_particles() -> Arrays:
@@ -30,17 +33,15 @@ def choose_particles(
     features = np.stack([fits, np.abs(fits)], axis=2)
     means = np.tensordot(weights / weights.sum(), features, 1).astype(np.float32)
     features -= means
-    stiffness = X.get("td_stiff", 1)
     known = np.column_stack([scores, np.ones_like(scores)])
-    # Doubt is added, since the other stages are surer of the objects that they learnt from than of new ones.
-    chance = sigmoid(known @ fit_logistic(known, labels, weights, np.array([1, 0]), np.ones(2)) * X.get("td_doubt", 0.6))
-    chosen = _choose(features, known, weights * (labels - chance), weights * chance * (1 - chance), stiffness, count)
+    chance = sigmoid(known @ fit_logistic(known, labels, weights, np.array([1, 0]), np.ones(2)) * _DOUBT)
+    chosen = _choose(features, known, weights * (labels - chance), weights * chance * (1 - chance), count)
     all_weights, biases = np.zeros((len(EFFORTS), len(chosen), 2), np.float32), np.zeros(len(EFFORTS), np.float32)
-    known[:, 0] *= X.get("td_doubt", 0.6)
+    known[:, 0] *= _DOUBT
     for effort, (_, used) in enumerate(efforts_of(len(chosen))):
         design = np.column_stack([known, features[:, chosen[:used]].reshape(len(fits), -1)])
-        prior, springs = np.zeros(design.shape[1]), np.full(design.shape[1], float(stiffness))
-        prior[0], springs[0] = 1, 1e6
+        prior, springs = np.zeros(design.shape[1]), np.full(design.shape[1], _STIFFNESS)
+        prior[0], springs[0] = 1, _HELD
         own = fit_logistic(design, labels, weights, prior, springs)[2:].reshape(used, 2)
         all_weights[effort, :used], biases[effort] = own, -(own * means[chosen[:used]]).sum()
     return {
@@ -51,14 +52,12 @@ def choose_particles(
     }
 
 
-def _choose(
-    features: Floats, known: Floats, slopes: NDArray, curvatures: NDArray, stiffness: float, count: int
-) -> list[int]:
+def _choose(features: Floats, known: Floats, slopes: NDArray, curvatures: NDArray, count: int) -> list[int]:
     """Forward selection by the gain of one Newton step, with what is already chosen partialled out."""
     design = np.column_stack([features.reshape(len(features), -1), known])
     gradient = (slopes.astype(np.float32) @ design).astype(np.float64)
     design *= np.sqrt(curvatures, dtype=np.float32)[:, None]
-    hessian = design.T @ design + stiffness * np.eye(design.shape[1])
+    hessian = design.T @ design + _STIFFNESS * np.eye(design.shape[1])
     factors, remaining = np.empty((0, len(gradient))), hessian.diagonal().copy()
     chosen: list[int] = []
     columns = [-1]
@@ -66,7 +65,7 @@ def _choose(
         for column in columns:
             factor = (hessian[column] - factors[:, column] @ factors) / np.sqrt(remaining[column])
             gradient -= factor * gradient[column] / factor[column]
-            factors, remaining = np.vstack([factors, factor]), np.maximum(remaining - factor**2, stiffness / 2)
+            factors, remaining = np.vstack([factors, factor]), np.maximum(remaining - factor**2, _STIFFNESS / 2)
         gains = (gradient**2 / remaining)[:-2].reshape(-1, 2).sum(axis=1)
         gains[chosen] = -1
         chosen.append(int(gains.argmax()))

@@ -1,7 +1,7 @@
 """The settings of default training. None means that the data decides."""
 
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from rtdet.config import Range
 from rtdet.kernels import MOST_PARTICLES, MOST_PARTS, MOST_VIEWS
@@ -14,8 +14,8 @@ class Recipe:
     method: Literal["cells"] = "cells"
     cells: Annotated[float, Range(12, 100)] = 36
     """The object's area in the vote's cells. More sees finer detail, and needs more time for the same `min_size`."""
-    detail: Annotated[float, Range(1, 3)] = 2
-    """How much finer the fan's cells are than the vote's."""
+    margin: Annotated[float, Range(0, 8)] = 1.5
+    """Cells of the vote's window beyond the object, both sides together. Crops have none."""
     views: Annotated[int | None, Range(1, MOST_VIEWS // 2)] = None
     """Of the fan. Each view comes with its mirror image."""
     parts: Annotated[int | None, Range(0, MOST_PARTS)] = None
@@ -39,4 +39,3 @@ class Recipe:
     min_size: Annotated[float | None, Range(1, 10000)] = None
     notice: str = ""
     """Terms of use, stored in the model."""
-    x: dict[str, Any] | None = None

@@ -1,7 +1,6 @@
 """Box regression: from a sample's cells to the move that puts its box on the object, for each view."""
 
 import numpy as np
-from numpy.typing import NDArray
 
 from rtdet.kernels import HEAVIEST
 from rtdet.models.cells import MIRRORED_MOVE, Arrays, Grid, mirrored_samples
@@ -13,7 +12,6 @@ from rtdet.training.logistic import Floats
 
 _BATCH = 64
 _ROBUST_BEYOND = 0.08
-X = {}
 
 
 def moves_between(boxes: Boxes, targets: Boxes) -> Floats:
@@ -39,17 +37,17 @@ def fit_regressor(
     name: str, grid: Grid, mixture: Mixture, samples: Samples, moves: Floats, steps: int, decay: float,
     random: np.random.Generator,
 ) -> Arrays:  # fmt: skip
-    """Huber's loss, as some boxes are drawn oddly. The views share weights, and each adds its own. Alters its input."""
+    """Huber's loss, as some boxes are drawn oddly. Each view adds its own weights to shared ones. Alters its input."""
     if not len(samples):
         return no_regressor(name, grid, mixture.views)
     views, turned = np.divmod(mixture.place(samples, note=True)[:, 1].astype(np.intp), 2)
     for row in np.array_split(np.flatnonzero(turned), 16):
         samples[row], moves[row] = mirrored_samples(samples[row], grid), moves[row] * MIRRORED_MOVE
     mean, offset = samples.mean(axis=0, dtype=np.float32), np.median(moves, axis=0)
-    members: NDArray[np.float32] = np.column_stack([np.eye(mixture.views)[views], np.ones(len(views))]).astype(np.float32)
+    members = np.column_stack([np.eye(mixture.views)[views], np.ones(len(views))]).astype(np.float32)
     weights = np.zeros((mixture.views + 1, 4, grid.sample_bytes), np.float32)
     offsets = np.zeros(weights.shape[:2], np.float32)
-    descents = Adam(weights, X.get("reg_rate", 0.002) / grid.sample_bytes**0.75, steps), Adam(offsets, 0.001, steps)
+    descents = Adam(weights, 0.002 / grid.sample_bytes**0.75, steps), Adam(offsets, 0.001, steps)
     flat = weights.reshape(-1, grid.sample_bytes)
     for rows in random.integers(len(samples), size=(steps, _BATCH)):
         batch, member = samples[rows] - mean, members[rows, :, None]

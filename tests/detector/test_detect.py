@@ -39,11 +39,23 @@ def test_colour_and_any_strides_give_the_same(frames):
     locked = np.frombuffer(grey.tobytes(), np.uint8).reshape(grey.shape)
     spread, upended = np.repeat(grey, 2, axis=1)[:, ::2], grey[::-1].copy()[::-1]
     repeated = np.broadcast_to(grey[..., None], (*grey.shape, 3))
-    for image in (grey, locked, spread, upended, np.asfortranarray(grey), colour, colour[..., :3], colour[..., 2::-1], repeated):
+    for image in (
+        grey,
+        locked,
+        spread,
+        upended,
+        np.asfortranarray(grey),
+        colour,
+        colour[..., :3],
+        colour[..., 2::-1],
+        repeated,
+    ):
         assert same(detector.detect(image), expected)
 
 
-@pytest.mark.parametrize("shape", [(0, 0), (0, 9, 3), (1, 1), (1, 3000), (3000, 1, 3), (7, 9, 4), (480, 640), (33, 101, 1)])
+@pytest.mark.parametrize(
+    "shape", [(0, 0), (0, 9, 3), (1, 1), (1, 3000), (3000, 1, 3), (7, 9, 4), (480, 640), (33, 101, 1)]
+)
 def test_tiny_and_blank_frames_hold_nothing(shape):
     detector = Detector(["face", "person", "car"], threads=2)
     for grey in (0, 255):
@@ -85,7 +97,8 @@ def test_the_instruction_set_does_not_change_the_result(frames, tmp_path):
     np.save(tmp_path / "frames.npy", frames[:12])
     script = (
         "import sys, numpy, rtdet; stream = rtdet.Detector(['car', 'person'], threshold=0).stream()\n"
-        "for found in map(stream.update, numpy.load(sys.argv[1])): print(found.xyxy.tolist(), found.confidence.tolist())"
+        "for found in map(stream.update, numpy.load(sys.argv[1])): \n"
+        "    print(found.xyxy.tolist(), found.confidence.tolist())"
     )
     command = [sys.executable, "-c", script, tmp_path / "frames.npy"]
     outputs = {subprocess.check_output(command, env=os.environ | {"RTDET_BASELINE": flag}) for flag in "01"}
@@ -110,7 +123,10 @@ def test_a_detector_may_be_shared_between_threads(frames):
 
 def test_regions_and_masks_keep_objects_by_their_centres(frames):
     left_half = [[[0, 0], [0.5, 0], [0.5, 1], [0, 1]]]
-    centres = [Detector("car", **zones).detect(frames[0]).xyxy[:, ::2].mean(axis=1) for zones in ({}, {"regions": left_half}, {"masks": left_half})]
+    centres = [
+        Detector("car", **zones).detect(frames[0]).xyxy[:, ::2].mean(axis=1)
+        for zones in ({}, {"regions": left_half}, {"masks": left_half})
+    ]
     np.testing.assert_allclose(centres[1], centres[0][centres[0] < 320], atol=2)
     np.testing.assert_allclose(centres[2], centres[0][centres[0] > 320], atol=2)
     assert len(centres[1]) * len(centres[2]) > 0
@@ -153,7 +169,10 @@ def test_mistakes_are_named(call, words):
 
 
 def test_detection_imports_no_training_video_or_output_code():
-    script = "import sys, numpy, rtdet; rtdet.Detector('car').stream().update(numpy.zeros((99, 99), 'uint8')); print(*sys.modules)"
+    script = (
+        "import sys, numpy, rtdet; rtdet.Detector('car').stream().update(numpy.zeros((99, 99), 'uint8'))\n"
+        "print(*sys.modules)"
+    )
     modules = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert rtdet.Detector.__module__ in modules
     assert not {"rtdet.training", "rtdet.video", "rtdet.outputs", "rtdet.cli", "av", "sklearn"} & set(modules)

@@ -51,14 +51,26 @@ def test_cut_and_foreign_files_are_refused(tmp_path):
     np.savez(path, header=np.array([{}], object))
     np.save(tmp_path / "array.npy", np.zeros(3))
     flipped = whole[:9000] + bytes([whole[9000] ^ 1]) + whole[9001:]
-    for data in (b"", b"text", whole[:-30], whole[:5000], flipped, path.read_bytes(), (tmp_path / "array.npy").read_bytes()):
+    for data in (
+        b"",
+        b"text",
+        whole[:-30],
+        whole[:5000],
+        flipped,
+        path.read_bytes(),
+        (tmp_path / "array.npy").read_bytes(),
+    ):
         path.write_bytes(data)
         with pytest.raises(RtdetError, match="damaged or is not an rtdet model"):
             Model.load(path)
 
 
 def damaged_copies(array):
-    yield from (array.astype(np.float64), array[None], *([array[:0], array[..., :-1], array.repeat(2, 0)] if array.ndim else []))
+    yield from (
+        array.astype(np.float64),
+        array[None],
+        *([array[:0], array[..., :-1], array.repeat(2, 0)] if array.ndim else []),
+    )
     extremes = [np.nan, np.inf, -1e6, 1e6, 0, 1e-30] if array.dtype.kind == "f" else [-128, -31, 0, 31, 127]
     for value in extremes:
         yield np.full_like(array, value)

@@ -71,7 +71,9 @@ def test_a_moving_camera_and_a_change_of_light_keep_identities(parked):
     frame, box, _ = parked
     shifts = np.rint(60 * np.sin(np.arange(40) / 7)).astype(int)
     results = play(np.roll(frame, shift, axis=1) // (1 if index < 20 else 3) for index, shift in enumerate(shifts))
-    identities = {identity_at(found, box + np.array([shift, 0] * 2)) for found, shift in zip(results, shifts, strict=True)}
+    identities = {
+        identity_at(found, box + np.array([shift, 0] * 2)) for found, shift in zip(results, shifts, strict=True)
+    }
     assert len(identities) == 1
     assert None not in identities
 

@@ -46,7 +46,9 @@ def test_particles_equal_area_sums(kernels, pyramid_of, texture):
     poses = random.uniform([-3, -3, 3, 2, -4], [37, 45, 30, 12, 4], (90, 5)).astype(np.float32)
     pixels = sampler.pixels(pyramid, boxes)[0]
     exact, rough = (sampler.particle_fits(pyramid, boxes, kinds, poses, step)[0] for step in (1, 4))
-    np.testing.assert_allclose(exact, [twins.particle_fit(pixels, *each) for each in zip(kinds, poses, strict=True)], atol=5e-3)
+    np.testing.assert_allclose(
+        exact, [twins.particle_fit(pixels, *each) for each in zip(kinds, poses, strict=True)], atol=5e-3
+    )
     assert 0.7 < np.corrcoef(exact, rough)[0, 1] < 0.9999
 
 

@@ -9,16 +9,18 @@ import twins
 import rtdet
 from rtdet.detector.geometry import Geometry, Reach
 from rtdet.kernels import BORDER, CELL, Column
-from rtdet.models.cells import Grid, both_ways, efforts_of
+from rtdet.models.cells import NO_FLOOR, Grid, both_ways, efforts_of
 
-OPEN = np.float32(-1e6)
+OPEN = np.float32(NO_FLOOR)
 
 
 @pytest.fixture
 def arrays():
     """The face model with every floor open, and no second look."""
     floors = {f"{name}_floor": OPEN for name in ("vote", "screen", "detail", "topdown")}
-    return both_ways(rtdet.Model.load("face").arrays | floors | {"second_look": -OPEN, "size_prior": np.float32([1, 1, 0])})
+    return both_ways(
+        rtdet.Model.load("face").arrays | floors | {"second_look": -OPEN, "size_prior": np.float32([1, 1, 0])}
+    )
 
 
 @pytest.fixture
@@ -45,7 +47,9 @@ def test_the_vote_proposes_each_peak_screened_and_aimed(voted, texture, arrays, 
     step, left, top, rows, cols, _ = geometry.levels[0]
     shape = (int(CELL * side + 2 * BORDER) for side in (rows, cols))
     cells = twins.sketch(twins.view(image, left - BORDER * step, top - BORDER * step, step, step, *shape))
-    votes = (twins.correlate(cells, arrays["vote_roots"]) * arrays["vote_scale"] + arrays["vote_bias"][:, None, None]).max(0)
+    votes = (
+        twins.correlate(cells, arrays["vote_roots"]) * arrays["vote_scale"] + arrays["vote_bias"][:, None, None]
+    ).max(0)
     beside = np.pad(votes, [(0, 0), (1, 1)], constant_values=-np.inf)
     peaks = np.argwhere((votes > beside[:, :-2]) & (votes >= beside[:, 2:]))
     found = voted(image, geometry, geometry.bands).found()
@@ -56,7 +60,9 @@ def test_the_vote_proposes_each_peak_screened_and_aimed(voted, texture, arrays, 
         half = np.array([window.object_width, window.object_height]) * step / 2
         screens = twins.linear(arrays, "screen", held)
         box = twins.regress(arrays, "aim", screens.argmax(), held.ravel(), np.hstack([middle - half, middle + half]))
-        np.testing.assert_allclose(row[[0, 1, 2, 3, Column.VOTE, Column.SCREEN]], [*box, votes[y, x], screens.max()], atol=1e-3)
+        np.testing.assert_allclose(
+            row[[0, 1, 2, 3, Column.VOTE, Column.SCREEN]], [*box, votes[y, x], screens.max()], atol=1e-3
+        )
 
 
 def test_bands_may_be_cut_anywhere_and_come_in_any_order(voted, texture, arrays):
@@ -80,7 +86,9 @@ def test_a_hypothesis_gets_each_stages_score_and_a_refined_box(voted, texture, a
         cells = twins.sketch(pixels)
         particles = zip(arrays["particle_kinds"], arrays["particle_poses"], strict=True)
         fits = np.array([twins.particle_fit(pixels, *each) for each in particles])
-        topdown = (arrays["particle_weights"][0] * np.column_stack([fits, abs(fits)])).sum() + arrays["particle_bias"][0]
+        topdown = (arrays["particle_weights"][0] * np.column_stack([fits, abs(fits)])).sum() + arrays["particle_bias"][
+            0
+        ]
         fan, view, _, places = twins.fan(arrays, cells)
         scores = [*before[[Column.VOTE, Column.SCREEN]], topdown, twins.linear(arrays, "detail", cells).max(), fan, 1]
         np.testing.assert_allclose(after[Column.VOTE : Column.FAN + 1], scores[:-1], atol=0.02)
@@ -89,6 +97,8 @@ def test_a_hypothesis_gets_each_stages_score_and_a_refined_box(voted, texture, a
         box = twins.regress(arrays, "refine", view, np.append(cells, shifts), before[:4])
         np.testing.assert_allclose(after[:4], box, atol=1e-3)
         cell = CELL * (before[2:4] - before[:2]) / (grid.object_width, grid.object_height)
-        offsets = (np.array(places) + np.array(arrays["fan_parts"].shape[2:4]) / 2 - (grid.rows / 2, grid.cols / 2))[:, ::-1]
+        offsets = (np.array(places) + np.array(arrays["fan_parts"].shape[2:4]) / 2 - (grid.rows / 2, grid.cols / 2))[
+            :, ::-1
+        ]
         parts = search.placed_parts(int(after[Column.SLOT]))
         np.testing.assert_allclose(parts[:, :2], (before[:2] + before[2:4]) / 2 + offsets * cell, atol=1e-3)

@@ -51,7 +51,9 @@ def blocks(pixels):
     smooth, slope, bend = [1, 3, 3, 1], [-1, -1, 1, 1], [1, -1, -1, 1]
     xx, yy, xy = filtered(smooth, bend), filtered(bend, smooth), 2 * filtered(slope, slope)
     spread = np.maximum(abs(xx - yy), abs(xy)) + np.minimum(abs(xx - yy), abs(xy)) // 2
-    ridges = [np.minimum(sign * (xx + yy), sign * way).clip(0) for sign in (1, -1) for way in (xx - yy, xy, yy - xx, -xy)]
+    ridges = [
+        np.minimum(sign * (xx + yy), sign * way).clip(0) for sign in (1, -1) for way in (xx - yy, xy, yy - xx, -xy)
+    ]
     blobs = [(sign * (xx + yy) - spread).clip(0) for sign in (1, -1)]
     return np.stack([*edges, *ridges, *blobs, 0 * xx, filtered([0, 1, 1, 0], [0, 1, 1, 0])], axis=2)
 
@@ -79,7 +81,9 @@ def correlate(cells, weights):
 
 def linear(arrays, name, cells):
     """Each view's score."""
-    return (arrays[f"{name}_roots"].astype(int) * cells).sum(axis=(1, 2, 3)) * arrays[f"{name}_scale"] + arrays[f"{name}_bias"]
+    return (arrays[f"{name}_roots"].astype(int) * cells).sum(axis=(1, 2, 3)) * arrays[f"{name}_scale"] + arrays[
+        f"{name}_bias"
+    ]
 
 
 def regress(arrays, name, view, sample, box):
@@ -127,6 +131,8 @@ def distinct(rows, most_overlap, most_inside):
         rivals = np.reshape([other[:4] for other in kept if other[4] == row[4]], (-1, 4))
         shared = (np.minimum(rivals[:, 2:], row[2:4]) - np.maximum(rivals[:, :2], row[:2])).clip(0).prod(axis=1)
         own, theirs = (row[2:4] - row[:2]).prod(), (rivals[:, 2:] - rivals[:, :2]).prod(axis=1)
-        if not ((shared / (own + theirs - shared) > most_overlap) | (shared > most_inside * np.minimum(own, theirs))).any():
+        if not (
+            (shared / (own + theirs - shared) > most_overlap) | (shared > most_inside * np.minimum(own, theirs))
+        ).any():
             kept.append(row)
     return np.array(kept)
