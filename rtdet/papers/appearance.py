@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -21,6 +22,8 @@ EVIDENCE = 0.5
 """What a cell counts for. Neighbours lie on the same edges, and so are not independent."""
 
 _SIGMA = np.ones(1, np.float32)
+_LIFTED = (np.arange(256) - 60 * np.exp(-np.arange(256) / 25)).astype(np.float32)
+"""Grey levels with the darkest stretched, so that edges in deep shadow count too."""
 _LEVELS, _LEVELS_A_NAT = 64, 9
 _SPARE = 16
 
@@ -28,7 +31,7 @@ _SPARE = 16
 def edge_labels(grey: NDArray[np.uint8]) -> NDArray[np.uint8]:
     """Planes x rows x columns of labels. Edges are dilated by a cell, so that a slight bend does not lose them."""
     directions = np.zeros([(side - 2 * INSET) // CELL for side in grey.shape], np.uint8)
-    _papers.label_edges(scale_space(grey, _SIGMA)[0], LEAST_SLOPE, CELL, directions)
+    _papers.label_edges(scale_space(np.asarray(cv2.LUT(grey, _LIFTED)), _SIGMA)[0], LEAST_SLOPE, CELL, directions)
     directions[:-1] |= directions[1:]
     directions[:, :-1] |= directions[:, 1:]
     return np.stack([directions & 15, directions >> 4])

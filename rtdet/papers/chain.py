@@ -75,6 +75,11 @@ def strength_bins(strength: NDArray[np.float32]) -> NDArray[np.intp]:
     return np.minimum(np.sqrt(strength) * (0.8 * STRENGTH_BINS), STRENGTH_BINS - 1).astype(np.intp)
 
 
+def part_scores(ratios: NDArray, parts: Parts) -> NDArray:
+    """Hypotheses x entries."""
+    return ratios[np.arange(len(ratios)), parts.matched.astype(np.intp), strength_bins(parts.strength)]
+
+
 @dataclass(frozen=True, eq=False)
 class Judge:
     """Object against background, once every part is filled in."""
@@ -86,8 +91,7 @@ class Judge:
 
     def scores(self, parts: Parts) -> NDArray[np.float32]:
         """Hypotheses x 2: TD and GM."""
-        entries, seen = np.arange(len(self.part_ratios)), parts.seen
-        filled_in = self.part_ratios[entries, parts.matched.astype(np.intp), strength_bins(parts.strength)].sum(1)
+        filled_in, seen = part_scores(self.part_ratios, parts).sum(1), parts.seen
         shape = self.objects.log_likelihood(parts.states, seen) - self.background.log_likelihood(parts.states, seen)
         return np.column_stack([filled_in, shape])
 

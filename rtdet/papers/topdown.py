@@ -12,6 +12,8 @@ from rtdet.tokens.codebook import Codebook, standard_draws
 
 VARIANCE_FLOOR = 16.0
 """In squared grey levels; it keeps a faint pattern on a flat wall from looking like a part."""
+FOCUS = 0.45
+"""Of a message's spread, over which particles are drawn. In its tails they find more clutter than parts."""
 SHARPNESS = 20.0
 """How many independent pixels a template is worth. With all of them, p_i would be 0 or 1."""
 
@@ -38,7 +40,7 @@ class Sampler:
 
     def __init__(self, book: Codebook, guide: Tree | None, step: int, particles: int) -> None:
         self._book, self._guide, self._step = book, guide, step
-        self.draws = standard_draws(len(book), particles, seed=0)
+        self.draws = FOCUS * standard_draws(len(book), particles, seed=0)
         self._turns = guide.generations() if guide else [np.arange(len(book))]
         self._narrowing = np.minimum(guide.spread[1] / guide.spread[0], 1) if guide else None
 

@@ -23,9 +23,10 @@ CATEGORIES = {"faces": "caltech-faces", "horses": "weizmann-horses", "cows": "co
 
 @dataclass(frozen=True)
 class Outcome:
-    """A curve for each seed. The time is CPU time, and takes in the tokens and the vote."""
+    """A curve for each seed. Times are CPU times; that of a hypothesis is for its top-down search and its scores."""
 
     curves: list[Curve]
+    ms_a_picture: float
     ms_a_hypothesis: float
 
     @property
@@ -39,22 +40,25 @@ class Outcome:
     def cells(self) -> dict[str, object]:
         errors = [curve.recall_at_equal_error for curve in self.curves]
         spread = {"range": f"{min(errors):.3f} to {max(errors):.3f}"} if len(errors) > 1 else {}
-        return {"equal error": self.equal_error, **spread, "AP": self.ap, "ms a hypothesis": self.ms_a_hypothesis}
+        times = {"ms a picture": self.ms_a_picture, "ms a hypothesis": self.ms_a_hypothesis}
+        return {"equal error": self.equal_error, **spread, "AP": self.ap, **times}
 
 
 def _test(
     models: Sequence[rtdet.Model], stage: str, pictures: Sequence[Picture], rule: str = "iou", size: int | None = None
 ) -> Outcome:
-    images, curves, seconds, hypotheses = [read_picture(picture.path) for picture in pictures], [], 0.0, 0
+    images, curves, everything, seconds = [read_picture(picture.path) for picture in pictures], [], [], 0.0
     for model in models:
         stopped = replace(model, arrays=replace(Chain.from_arrays(model.arrays), stage=stage).arrays())
         detector = rtdet.Detector(stopped, min_size=size, max_size=size, threshold=0)
         began = time.process_time()
         results = [detector.detect(image) for image in images]
         seconds += time.process_time() - began
-        hypotheses += sum(found.effort.hypotheses for found in results)
+        everything += results
         curves.append(score([(found.xyxy, found.confidence) for found in results], pictures, rule))
-    return Outcome(curves, 1e3 * seconds / max(hypotheses, 1))
+    topdown, fan, total = (sum(found.timings[name] for found in everything) for name in ("topdown", "fan", "total"))
+    hypotheses = max(1, sum(found.effort.hypotheses for found in everything))
+    return Outcome(curves, 1e3 * seconds / len(everything), 1e3 * seconds * (topdown + fan) / total / hypotheses)
 
 
 def _plot(axes: Axes, title: str, outcomes: dict[str, Outcome]) -> None:

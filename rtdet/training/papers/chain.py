@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy.ndimage import gaussian_filter1d
 
 from rtdet.errors import RtdetError
-from rtdet.papers.chain import STAGES, STRENGTH_BINS, Chain, Judge, strength_bins, vote
+from rtdet.papers.chain import STAGES, STRENGTH_BINS, Chain, Judge, part_scores, strength_bins, vote
 from rtdet.papers.topdown import Parts, Sampler
 from rtdet.papers.voting import Hypotheses, match_tokens
 from rtdet.tokens.codebook import Codebook
@@ -16,6 +16,7 @@ from rtdet.tokens.lines import line_tokens
 from rtdet.tokens.records import joined, picked
 from rtdet.tokens.templates import prefix_sums
 from rtdet.training.codebook import codebook_from_tokens
+from rtdet.training.logistic import fit_logistic
 from rtdet.training.papers.calibration import log_odds_weights
 from rtdet.training.papers.recipes import ChainRecipe
 from rtdet.training.papers.samples import MOST_OBJECTS, Examples, Scene, clear_patches, no_background
@@ -27,6 +28,8 @@ MOST_COPIES = 6
 WIDEST = 0.05
 """Bounds the spread of an entry's place, as a share of the object's size: the F-measure favours vague entries."""
 FOLDS = 4
+STIFFNESS = 10.0
+"""Of the spring that keeps the entries' weights alike."""
 BANDWIDTH = 2.0
 """Of the kernel density estimates of the parts' strengths, in bins."""
 
@@ -109,7 +112,17 @@ def _judge(book: Codebook, parts: Parts, is_object: NDArray[np.bool_]) -> Judge:
     own, other = (_strength_density(each) + 0.1 * pooled + 1e-3 for each in (objects, others))
     parent = spanning_tree(objects.states, objects.seen, book.spread)
     trees = (fit_tree(parent, each.states, each.seen, book.spread) for each in (objects, others))
-    return Judge(np.log(own / other).astype(np.float32), *trees)
+    ratios = np.log(own / other)
+    ratios *= _trust(part_scores(ratios, parts), is_object)[:, None, None]
+    return Judge(ratios.astype(np.float32), *trees)
+
+
+def _trust(scores: NDArray, is_object: NDArray[np.bool_]) -> NDArray[np.float64]:
+    """A weight for each entry's log ratio. Several entries may describe one part, which should count once."""
+    weights = np.where(is_object, 1, 0.5)
+    design = np.column_stack([scores, np.ones(len(scores))])
+    prior, springs = np.append(np.full(scores.shape[1], 0.4), 0), np.append(np.full(scores.shape[1], STIFFNESS), 0.1)
+    return fit_logistic(design, is_object, weights, prior, springs)[:-1]
 
 
 def _strength_density(parts: Parts) -> NDArray[np.float64]:

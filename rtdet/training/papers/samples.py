@@ -18,7 +18,7 @@ BACKGROUND_WINDOWS = 1200
 MOST_PASSES = 8
 SHEET = (6, 3)
 """Rows and columns of crops that are joined to make a picture large enough to search."""
-MISPLACED_IOU = 0.3
+MISPLACED_IOU = 0.45
 FADE = 3
 
 
