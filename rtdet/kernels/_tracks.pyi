@@ -1,10 +1,16 @@
 import numpy as np
 from numpy.typing import NDArray
+from typing_extensions import disjoint_base
 
 _Floats = NDArray[np.float32]
 
+@disjoint_base
+class Arena: ...
+
+@disjoint_base
 class Track: ...
 
+@disjoint_base
 class Tracker:
     def __init__(self) -> None: ...
     def clear(self) -> None: ...
