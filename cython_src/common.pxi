@@ -27,6 +27,7 @@ cdef extern from "vectors.h" nogil:
     Shorts all_shorts(int16_t)
     Ints all_ints(int32_t)
     Floats all_floats(float)
+    Shorts as_shorts(Bytes)
     Floats to_floats(Ints)
     Ints to_ints(Floats)
     Shorts smaller(Shorts, Shorts)

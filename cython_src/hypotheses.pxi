@@ -7,6 +7,8 @@ cdef enum:
     STRIPS = 256  # kept boxes are filed by the height of their centres, so that a box meets only its neighbours
     STRIP_PIXELS = 32
 
+cdef float SAME_OBJECT = 0.35  # perhaps, from this overlap
+
 
 cdef struct Hypothesis:
     # All floats, so that Python sees a list as one array; rtdet.kernels.Column names the columns.
@@ -16,6 +18,7 @@ cdef struct Hypothesis:
     float slot  # its row among the placed parts
     Box window  # where the vote found it
     float bonus  # for its size
+    float leader  # the rank of the best hypothesis that may be the same object
 
 
 cdef struct Hypotheses:
@@ -75,7 +78,7 @@ cdef Py_ssize_t suppress(
     A kept box becomes the mean of those that overlap it by `blend_overlap`, weighted towards the better ones.
     A box may overlap by `leeway` more for each unit of its bonus, up to three.
     """
-    cdef Py_ssize_t index, strip, other, owner, kept = 0
+    cdef Py_ssize_t index, strip, other, owner, leader, kept = 0
     cdef Py_ssize_t heads[STRIPS]
     cdef Cluster* clusters = <Cluster*>realloc(NULL, (count + 1) * sizeof(Cluster))
     cdef Cluster* cluster
@@ -87,7 +90,7 @@ cdef Py_ssize_t suppress(
     if count:
         qsort(items, count, sizeof(Hypothesis), best_first)
     for index in range(count):
-        item, owner, closest = items[index], -1, 0
+        item, owner, leader, closest = items[index], -1, kept, 0
         own, allowed = area(&item.box), most_overlap + leeway * min(item.bonus, 3)
         # Boxes that overlap by half hold each other's centres; for the other tests they need only touch.
         for strip in range(strip_at(item.box.top - reach), strip_at(item.box.bottom + reach) + 1):
@@ -99,10 +102,13 @@ cdef Py_ssize_t suppress(
                     ratio = shared / (own + their - shared)
                     if ratio > closest and (ratio > allowed or shared > most_inside * min(own, their)):
                         owner, closest = other, ratio
+                    if ratio > SAME_OBJECT:
+                        leader = min(leader, <Py_ssize_t>items[other].leader)
                 other = clusters[other].next_in_strip
         if owner < 0:
             strip = strip_at((item.box.top + item.box.bottom) / 2)
             items[kept] = item
+            items[kept].leader = leader
             clusters[kept].next_in_strip, clusters[kept].sum, clusters[kept].weight = heads[strip], item.box, 1
             heads[strip] = kept
             kept += 1

@@ -6,6 +6,7 @@ cdef enum:
     SEED_RANK = 1000  # added to the scores of tracked objects, so that they are checked first
 
 cdef float SAME_HYPOTHESIS = 0.6  # from this overlap
+cdef float SURE = 2  # log odds from which an object's other hypotheses need no check
 cdef float LEEWAY = 0.06  # large windows are few, so more of them can be checked
 
 
@@ -43,7 +44,7 @@ cdef class Search(Arena):
     cdef Py_ssize_t models
     cdef const double[:, ::1] levels
     cdef Hypotheses ranked
-    cdef float[:, ::1] parts
+    cdef float[:, ::1] parts, settled  # for each hypothesis; for each leader, a box that is sure
     cdef const uint8_t[:, ::1] allowed
 
     def __init__(self, Pyramid pyramid, cascades, Py_ssize_t threads):
@@ -53,10 +54,14 @@ cdef class Search(Arena):
         for model in range(self.models):
             self.stages[model] = &(<Cascade?>cascades[model]).stages
         self.workers = [None] * threads
-        self.parts = np.empty((256, PART_FLOATS), np.float32)
+        self.make_room(256)
 
     def __dealloc__(self):
         free(self.ranked.items)
+
+    cdef make_room(self, Py_ssize_t hypotheses):
+        self.parts = np.empty((hypotheses, PART_FLOATS), np.float32)
+        self.settled = np.empty((hypotheses, 4), np.float32)
 
     def prepare(self, levels, allowed=None):
         """Make room for a table of levels. `allowed` is a map over the frame of where hypotheses may be centred."""
@@ -107,6 +112,14 @@ cdef class Search(Arena):
         if afresh:
             start_sketch(&worker.sketcher, &worker.plane, rows, cols, first)
         continue_sketch(&worker.sketcher, last, worker.cells)
+
+    def windows_in(self, const int32_t[:, ::1] bands):
+        cdef Py_ssize_t index, windows = 0
+        cdef const Band* band
+        for index in range(bands.shape[0]):
+            band = <const Band*>&bands[index, 0]
+            windows += <Py_ssize_t>(<const Level*>&self.levels[band.level, 0]).cols * (band.last - band.first)
+        return windows
 
     def vote(self, Py_ssize_t thread, int32_t[:, ::1] bands, double seconds):
         """Stages 2 and 3 on bands, in order, for about so long. Each band's first row advances as it is done."""
@@ -223,29 +236,40 @@ cdef class Search(Arena):
             raise MemoryError
         self.ranked.count = kept
         if kept > self.parts.shape[0]:
-            self.parts = np.empty((2 * kept, PART_FLOATS), np.float32)
+            self.make_room(2 * kept)
         return kept
 
     def check(self, Py_ssize_t thread, Py_ssize_t threads, Py_ssize_t effort, double seconds):
-        """Stages 4 and 5 on this thread's share of the hypotheses, best first. Returns how many it reached."""
+        """Stages 4 and 5 on this thread's share of the hypotheses, best first. Returns how many it reached.
+
+        Hypotheses with one leader go to one thread, so which of them are spared does not depend on timing.
+        """
         cdef Worker worker = self.workers[thread]
-        cdef Py_ssize_t index = thread, checked = 0
+        cdef Py_ssize_t index, reached = 0
         cdef Hypothesis item
+        cdef Box* settled
         cdef double deadline
         with nogil:
             worker.spent.mark = now()
             deadline = worker.spent.mark + seconds
-            while index < self.ranked.count and (checked == 0 or worker.spent.mark < deadline):
+            for index in range(self.ranked.count):
                 item = self.ranked.items[index]
-                item.slot = index
-                if verify(
+                if <Py_ssize_t>item.leader % threads != thread:
+                    continue
+                if reached and worker.spent.mark >= deadline:
+                    break
+                reached += 1
+                item.slot, settled = index, <Box*>&self.settled[<Py_ssize_t>item.leader, 0]
+                if item.leader == index:
+                    memset(settled, 0, sizeof(Box))
+                if overlap(&item.box, settled) <= SAME_OBJECT and verify(
                     self.stages[<Py_ssize_t>item.model], effort, self.pyramid.octaves, &worker.bench, &item,
                     &self.parts[index, 0], &worker.spent,
                 ):
                     append(&worker.found, &item)
-                index += threads
-                checked += 1
-        return checked
+                    if item.score >= SURE and area(settled) == 0:
+                        settled[0] = item.box
+        return reached
 
     def hypotheses(self):
         """What `rank` kept."""

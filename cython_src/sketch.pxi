@@ -25,7 +25,7 @@ cdef float GAIN = 4096
 
 cdef struct Sketcher:
     # Rings of rows, so that a level is sketched in one pass that can pause at any row.
-    int16_t* blocks  # 4 rows of CHANNELS x 2 span
+    int16_t* carried  # CHANNELS x 2 span: what the last two rows of blocks give to the next row of cells
     int16_t* column_sums  # CHANNELS x 2 span
     float* pooled  # 2 rows of CHANNELS x span
     float* energy  # 4 rows of span
@@ -43,136 +43,136 @@ cdef inline Py_ssize_t span_for(Py_ssize_t cols) noexcept nogil:
 
 cdef int allocate_sketcher(Arena arena, Sketcher* sketcher, Py_ssize_t cols) except -1:
     cdef Py_ssize_t row = 4 * span_for(cols)
-    sketcher.blocks = <int16_t*>arena.take(4 * CHANNELS * row)
+    sketcher.carried = <int16_t*>arena.take(CHANNELS * row)
     sketcher.column_sums = <int16_t*>arena.take(CHANNELS * row)
     sketcher.pooled = <float*>arena.take(2 * CHANNELS * row)
     sketcher.energy = <float*>arena.take(4 * row)
 
 
-cdef struct Slopes:
-    Shorts a, b, c, d  # one direction's slope at the four pixels of a block
+cdef inline void store_edges(const Shorts* gx, const Shorts* gy, Shorts* out) noexcept nogil:
+    """The shares of the gradient (Eq. 1) at a block's four pixels that fall to 0, 60, ... 300 degrees.
 
-
-cdef inline Slopes mix(const Slopes* x, int16_t x_share, const Slopes* y, int16_t y_share) noexcept nogil:
-    cdef Slopes mixed
-    mixed.a = x.a * x_share + y.a * y_share
-    mixed.b = x.b * x_share + y.b * y_share
-    mixed.c = x.c * x_share + y.c * y_share
-    mixed.d = x.d * x_share + y.d * y_share
-    return mixed
-
-
-cdef inline void store_edges(const Slopes* u, const Slopes* v, int16_t* out, Py_ssize_t stride) noexcept nogil:
-    """The share of the gradient (Eq. 1) that falls to a direction, and to its opposite.
-
-    With u and v the slopes 60 degrees to either side, min(u, v) peaks on the direction and reaches 0 at its
-    neighbours, so no angle is computed.
+    The lesser of the slopes 60 degrees to either side of a direction peaks on it and reaches 0 at 30 degrees from it,
+    so no angle is computed. 8, 7 and 4 stand for 8 cos 0, 30 and 60 degrees.
     """
     cdef Shorts zero = all_shorts(0)
-    store_shorts(
-        out,
-        larger(zero, smaller(u.a, v.a)) + larger(zero, smaller(u.b, v.b))
-        + larger(zero, smaller(u.c, v.c)) + larger(zero, smaller(u.d, v.d)),
-    )
-    store_shorts(
-        out + 6 * stride,
-        zero - smaller(zero, larger(u.a, v.a)) - smaller(zero, larger(u.b, v.b))
-        - smaller(zero, larger(u.c, v.c)) - smaller(zero, larger(u.d, v.d)),
-    )
+    cdef Shorts slopes[3]
+    cdef Shorts rises[6]
+    cdef Py_ssize_t pixel, way
+    for way in range(6):
+        out[way] = zero
+    for pixel in range(4):
+        slopes[1] = gx[pixel] * 4 + gy[pixel] * 7
+        slopes[0] = gx[pixel] * 8
+        slopes[2] = slopes[1] - slopes[0]
+        for way in range(3):
+            rises[way] = larger(slopes[way], zero)
+            rises[way + 3] = rises[way] - slopes[way]
+        for way in range(6):
+            out[way] = out[way] + smaller(rises[(way + 5) % 6], rises[(way + 1) % 6])
 
 
 cdef inline void store_ridges(
-    Shorts trace, Shorts axial, Shorts diagonal, Shorts spread, int16_t* ridges, int16_t* blob, Py_ssize_t stride
+    Shorts trace, Shorts axial, Shorts diagonal, Shorts spread, Shorts* ridges, Shorts* blob
 ) noexcept nogil:
     """Eq. 2 is (trace * spread) ^ 2. The smaller factor stands in for the product; the trace's surplus is a blob."""
     cdef Shorts zero = all_shorts(0)
-    store_shorts(ridges, larger(zero, smaller(trace, axial)))
-    store_shorts(ridges + stride, larger(zero, smaller(trace, diagonal)))
-    store_shorts(ridges + 2 * stride, larger(zero, smaller(trace, -axial)))
-    store_shorts(ridges + 3 * stride, larger(zero, smaller(trace, -diagonal)))
-    store_shorts(blob, larger(zero, trace - spread))
+    ridges[0], ridges[1] = larger(zero, smaller(trace, axial)), larger(zero, smaller(trace, diagonal))
+    ridges[2], ridges[3] = larger(zero, smaller(trace, -axial)), larger(zero, smaller(trace, -diagonal))
+    blob[0] = larger(zero, trace - spread)
 
 
-cdef inline void sketch_blocks(
-    const uint8_t* pixels, Py_ssize_t pixel_stride, int16_t* out, Py_ssize_t stride
-) noexcept nogil:
-    """All channels of one vector of blocks, each from the 4 x 4 pixels round it."""
+cdef inline Shorts load_pixels(const uint8_t* pixels, Py_ssize_t apart) noexcept nogil:
+    return as_shorts(load_groups(pixels, pixels + apart)) if apart else load_shorts(pixels)
+
+
+cdef inline void sketch_blocks(const uint8_t* pixels, Py_ssize_t stride, Py_ssize_t apart, Shorts* out) noexcept nogil:
+    """All channels of one vector of blocks, each from the 4 x 4 pixels round it.
+
+    Unless `apart` is 0, the vector's upper half is taken from so many bytes further on.
+    """
     cdef Shorts p[4][4]
     cdef Shorts bend[4]
+    cdef Shorts gx[4]
+    cdef Shorts gy[4]
+    cdef Shorts edges[6]
     cdef Shorts left, right, xx, yy, xy, axial, spread
-    cdef Slopes gx, gy, u, v
-    cdef Py_ssize_t row
+    cdef Py_ssize_t row, way
     for row in range(4):
-        left, right = load_shorts(pixels + row * pixel_stride), load_shorts(pixels + row * pixel_stride + 2)
+        left, right = load_pixels(pixels + row * stride, apart), load_pixels(pixels + row * stride + 2, apart)
         p[row][0], p[row][1], p[row][2], p[row][3] = left & 255, shift_down(left, 8), right & 255, shift_down(right, 8)
         bend[row] = p[row][0] - p[row][1] - p[row][2] + p[row][3]
-    store_shorts(out + BRIGHTNESS * stride, p[1][1] + p[1][2] + p[2][1] + p[2][2])
-    gx.a, gx.b, gx.c, gx.d = p[1][2] - p[1][0], p[1][3] - p[1][1], p[2][2] - p[2][0], p[2][3] - p[2][1]
-    gy.a, gy.b, gy.c, gy.d = p[2][1] - p[0][1], p[2][2] - p[0][2], p[3][1] - p[1][1], p[3][2] - p[1][2]
+    out[BRIGHTNESS] = p[1][1] + p[1][2] + p[2][1] + p[2][2]
+    gx[0], gx[1], gx[2], gx[3] = p[1][2] - p[1][0], p[1][3] - p[1][1], p[2][2] - p[2][0], p[2][3] - p[2][1]
+    gy[0], gy[1], gy[2], gy[3] = p[2][1] - p[0][1], p[2][2] - p[0][2], p[3][1] - p[1][1], p[3][2] - p[1][2]
 
     xx = bend[0] + bend[3] + (bend[1] + bend[2]) * 3
     yy = (
-        p[0][0] - p[1][0] - p[2][0] + p[3][0] + p[0][3] - p[1][3] - p[2][3] + p[3][3] + (gy.c + gy.d - gy.a - gy.b) * 3
+        p[0][0] - p[1][0] - p[2][0] + p[3][0] + p[0][3] - p[1][3] - p[2][3] + p[3][3]
+        + (gy[2] + gy[3] - gy[0] - gy[1]) * 3
     )
     xy = (
-        p[0][0] + p[0][1] - p[0][2] - p[0][3] - p[3][0] - p[3][1] + p[3][2] + p[3][3] + gx.c + gx.d - gx.a - gx.b
+        p[0][0] + p[0][1] - p[0][2] - p[0][3] - p[3][0] - p[3][1] + p[3][2] + p[3][3] + gx[2] + gx[3] - gx[0] - gx[1]
     ) * 2
     axial = xx - yy
     spread = larger(magnitude(axial), magnitude(xy)) + shift_down(smaller(magnitude(axial), magnitude(xy)), 1)
-    store_ridges(xx + yy, axial, xy, spread, out + RIDGES * stride, out + BLOBS * stride, stride)
-    store_ridges(-xx - yy, -axial, -xy, spread, out + (RIDGES + 4) * stride, out + (BLOBS + 1) * stride, stride)
+    store_ridges(xx + yy, axial, xy, spread, out + RIDGES, out + BLOBS)
+    store_ridges(-xx - yy, -axial, -xy, spread, out + RIDGES + 4, out + BLOBS + 1)
 
-    # 8, 7 and 4 stand for 8 cos 0, 30 and 60 degrees.
-    u, v = mix(&gx, 4, &gy, 7), mix(&gx, 4, &gy, -7)
-    store_edges(&u, &v, out, stride)
-    u, v = mix(&gx, 0, &gy, 8), mix(&gx, 7, &gy, -4)
-    store_edges(&u, &v, out + stride, stride)
-    u, v = mix(&gx, -4, &gy, 7), mix(&gx, 8, &gy, 0)
-    store_edges(&u, &v, out + 2 * stride, stride)
-    u, v = mix(&gx, -7, &gy, 4), mix(&gx, 7, &gy, 4)
-    store_edges(&u, &v, out + 3 * stride, stride)
-    u, v = mix(&gx, -8, &gy, 0), mix(&gx, 4, &gy, 7)
-    store_edges(&u, &v, out + 4 * stride, stride)
-    u, v = mix(&gx, -7, &gy, -4), mix(&gx, 0, &gy, 8)
-    store_edges(&u, &v, out + 5 * stride, stride)
+    store_edges(gx, gy, edges)
+    for way in range(6):
+        out[2 * way] = edges[way]
+    # With the axes swapped, the same sums are those at 90, 30, ... 150 degrees.
+    store_edges(gy, gx, edges)
+    for way in range(6):
+        out[(15 - 2 * way) % EDGES] = edges[way]
 
 
-cdef inline int16_t* block_row(const Sketcher* sketcher, Py_ssize_t row) noexcept nogil:
-    return sketcher.blocks + (row & 3) * CHANNELS * 2 * sketcher.span
+cdef inline void carry_on(
+    const Shorts* upper, const int16_t* lower, int16_t* carried, int16_t* sums, Py_ssize_t stride
+) noexcept nogil:
+    """Two rows of blocks end one row of cells and begin the next. A block is at most 8160, so sums fit 16 bits."""
+    cdef Py_ssize_t channel
+    cdef Shorts below, both
+    for channel in range(CHANNELS):
+        if channel != ALL_EDGES:
+            below = load_shorts(lower + channel * SHORT_LANES)
+            both = upper[channel] + below
+            store_shorts(sums + channel * stride, shift_down(
+                load_shorts(carried + channel * SHORT_LANES) + both + upper[channel] + upper[channel], 1
+            ))
+            store_shorts(carried + channel * SHORT_LANES, both + below + below)
 
 
-cdef void sketch_block_rows(const Sketcher* sketcher, Py_ssize_t first) noexcept nogil:
-    """Two more rows of blocks."""
-    cdef Py_ssize_t x, row, stride = 2 * sketcher.span, pixel_stride = sketcher.source.stride
-    cdef const uint8_t* pixels
-    cdef int16_t* out
-    for row in range(first, first + 2):
-        pixels, out = sketcher.source.pixels + 2 * row * pixel_stride, block_row(sketcher, row)
-        x = 0
-        while x < stride:
-            sketch_blocks(pixels + 2 * x, pixel_stride, out + x, stride)
-            x += SHORT_LANES
+cdef void sum_block_rows(const Sketcher* sketcher, Py_ssize_t first) noexcept nogil:
+    """Take in two more rows of blocks."""
+    cdef Py_ssize_t x = 0, row, stride = sketcher.source.stride
+    cdef const uint8_t* pixels = sketcher.source.pixels + 2 * first * stride
+    cdef const int16_t* lower
+    cdef Shorts blocks[2][CHANNELS]
+    while x < 2 * (sketcher.cols + 1):
+        if VECTOR_BYTES == 32 and 2 * (sketcher.cols + 1) - x <= 8:
+            # Patches are narrow, so it pays to fit both rows' last blocks in one vector.
+            sketch_blocks(pixels + 2 * x, stride, 2 * stride, blocks[0])
+            lower = <const int16_t*>blocks[0] + 8
+        else:
+            for row in range(2):
+                sketch_blocks(pixels + 2 * (row * stride + x), stride, 0, blocks[row])
+            lower = <const int16_t*>blocks[1]
+        carry_on(blocks[0], lower, sketcher.carried + CHANNELS * x, sketcher.column_sums + x, 2 * sketcher.span)
+        x += SHORT_LANES
 
 
 cdef void pool_row(const Sketcher* sketcher, Py_ssize_t row) noexcept nogil:
-    """One row of cells before normalisation. A block is at most 8160, so a column sum fits 16 unsigned bits."""
+    """One row of cells before normalisation."""
     cdef Py_ssize_t x = 0, channel, span = sketcher.span
     cdef int16_t* sums = sketcher.column_sums
     cdef float* pooled = sketcher.pooled + (row & 1) * CHANNELS * span
     cdef float* energy = sketcher.energy + (row % 3) * span
-    cdef const int16_t* a = block_row(sketcher, 2 * row)
-    cdef const int16_t* b = block_row(sketcher, 2 * row + 1)
-    cdef const int16_t* c = block_row(sketcher, 2 * row + 2)
-    cdef const int16_t* d = block_row(sketcher, 2 * row + 3)
     cdef int16_t taps[18]
     cdef Shorts rising, falling
     cdef Ints total, cell
-    sketch_block_rows(sketcher, 2 * row + 2)
-    while x < CHANNELS * 2 * span:
-        store_shorts(sums + x, shift_down(
-            load_shorts(a + x) + load_shorts(d + x) + (load_shorts(b + x) + load_shorts(c + x)) * 3, 1
-        ))
-        x += SHORT_LANES
+    sum_block_rows(sketcher, 2 * row + 2)
     for x in range(18):
         taps[x] = 3 if x & 1 else 1
     rising, falling = load_shorts(taps), load_shorts(taps + 1)
@@ -243,7 +243,7 @@ cdef void start_sketch(
     cdef Py_ssize_t row
     sketcher.source, sketcher.rows, sketcher.cols, sketcher.span = source, rows, cols, span_for(cols)
     sketcher.next_row = first
-    sketch_block_rows(sketcher, 2 * max(first - 1, 0))
+    sum_block_rows(sketcher, 2 * max(first - 1, 0))
     for row in range(max(first - 1, 0), first + 1):
         pool_row(sketcher, row)
 

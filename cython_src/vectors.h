@@ -39,6 +39,7 @@ OP Ints all_ints(int32_t x) { return (Ints){0} + x; }
 OP Floats all_floats(float x) { return (Floats){0} + x; }
 OP Shorts shift_down(Shorts v, int bits) { return (Shorts)((Unsigned)v >> bits); }
 OP Floats rough_roots(Floats v) { return (Floats)(((Ints)v >> 1) + 0x1fbb4000); }
+OP Shorts as_shorts(Bytes v) { return (Shorts)v; }
 OP Floats to_floats(Ints v) { return __builtin_convertvector(v, Floats); }
 OP Ints to_ints(Floats v) { return __builtin_convertvector(v, Ints); }
 

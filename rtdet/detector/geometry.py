@@ -81,11 +81,10 @@ class Geometry:
         self.extents = np.array(extents, np.float64).reshape(-1, 2)
         """Top and bottom of what each band sees, in frame pixels."""
         self.level_cols = np.array([level[4] for level in levels], np.int64)
-        self.work = self.work_in(self.bands)
-
-    def work_in(self, bands: np.ndarray) -> int:
-        """How many windows some bands hold."""
-        return int(self.level_cols[bands[:, 0]] @ (bands[:, 2] - bands[:, 1]))
+        self.widest = int(self.level_cols.max(initial=0))
+        self.band_work = self.level_cols[self.bands[:, 0]] * (self.bands[:, 2] - self.bands[:, 1])
+        """How many windows each band holds."""
+        self.work = int(self.band_work.sum())
 
     def share_out(self, bands: np.ndarray, threads: int) -> list[np.ndarray]:
         """Views of consecutive bands with about the same work in each."""

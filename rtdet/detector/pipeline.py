@@ -85,7 +85,7 @@ class Pipeline:
         if seeds and (tracked := len(seeds[1])):
             seeded = search.seed(*seeds, self.seconds_left / 4)
 
-        wanted = geometry.work_in(bands)
+        wanted = search.windows_in(bands)
         began = self.clock()
         search_time = planner.search_time(deadline - began, wanted, seeded) if deadline < math.inf else math.inf
         if threads == 1 or len(bands) < 2:
@@ -94,7 +94,7 @@ class Pipeline:
             shares = geometry.share_out(bands, threads)
             self._crew.run(lambda thread: search.vote(thread, shares[thread], search_time))
         voted = self.clock()
-        searched = wanted - geometry.work_in(bands)
+        searched = wanted - search.windows_in(bands)
         count = search.rank()
         ranked = self.clock()
 
@@ -112,7 +112,7 @@ class Pipeline:
         planner.ranking.note(ranked - voted)
         planner.note_checks(self._checked - ranked, checked, effort)
         self._checked = min(self._checked, ranked + max(check_time, 0))
-        self._did_the_least = search_time <= 0 or (checked <= 1 and searched <= geometry.level_cols.max(initial=0))
+        self._did_the_least = search_time <= 0 or (checked <= 1 and searched < min(wanted, 2 * geometry.widest))
         step, particles = self._efforts[effort]
         cuts = {
             "step": step > self._efforts[0][0],

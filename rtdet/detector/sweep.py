@@ -25,13 +25,14 @@ class Sweep:
         self._geometry = geometry
         self._bands: list[list[int]] = geometry.bands.tolist()
         self._cols: list[int] = geometry.level_cols[geometry.bands[:, 0]].tolist()
-        self._work = (geometry.bands[:, 2] - geometry.bands[:, 1]) * self._cols
+        self._work: list[int] = geometry.band_work.tolist()
         self._starts: list[int] = [0, *np.cumsum(self._work).tolist()]
         self._position = 0
         self._owed = self._pace = geometry.work
         self._wanted: list[list[int]] = []
         self._early = 0
-        self._unheeded = np.zeros(len(self._bands))
+        self._unheeded = [0.0] * len(self._bands)
+        self._level_cols: list[int] = geometry.level_cols.tolist()
 
         height, width = geometry.size
         self._octave = max(0, math.ceil(math.log(height * width / _SMALL_COPY_PIXELS, 4)))
@@ -39,8 +40,7 @@ class Sweep:
         self._last = np.zeros((math.ceil(height / step), math.ceil(width / step)), np.uint8)
         self._changed_above = np.zeros(len(self._last) + 1, np.int32)
         rows = np.clip(np.rint(geometry.extents / step), 0, len(self._last)).astype(np.intp)
-        self._tops, self._bottoms = rows.T.copy()
-        self._weights = 1 / np.maximum(self._bottoms - self._tops, 1)
+        self._extents: list[list[int]] = rows.tolist()
 
     def notice(self, pyramid: native.Pyramid, tracked: NDArray[np.float32]) -> bool:
         """Compare the frame with the last. Returns whether the scene was cut, which calls for a whole search."""
@@ -73,10 +73,14 @@ class Sweep:
 
     def _changed_bands(self, work: float) -> list[list[int]]:
         """The bands with the most change that has had no look yet, as far as `work` goes."""
-        self._unheeded *= 0.8
-        self._unheeded += (self._changed_above[self._bottoms] - self._changed_above[self._tops]) * self._weights
+        # Lists, as NumPy takes longer to start than these few sums take.
+        above = self._changed_above.tolist()
+        self._unheeded = [
+            0.8 * change + (above[bottom] - above[top]) / (bottom - top or 1)
+            for change, (top, bottom) in zip(self._unheeded, self._extents, strict=True)
+        ]
         chosen = []
-        for index in np.argsort(-self._unheeded, kind="stable")[:4].tolist():
+        for index in sorted(range(len(self._bands)), key=self._unheeded.__getitem__, reverse=True)[:4]:
             if self._unheeded[index] > 0.05 and self._work[index] <= work:
                 work -= self._work[index]
                 self._unheeded[index] = 0
@@ -87,7 +91,7 @@ class Sweep:
         """Move on as far as the planned bands were searched without a gap."""
         done = 0
         for (level, first, last), reached in zip(self._wanted, bands[self._early :, 1].tolist(), strict=True):
-            done += (reached - first) * int(self._geometry.level_cols[level])
+            done += (reached - first) * self._level_cols[level]
             if reached < last:
                 break
         self._position = (self._position + done) % max(1, self._geometry.work)

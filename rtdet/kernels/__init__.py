@@ -43,4 +43,5 @@ class Column(IntEnum):
     SLOT = 11
     WINDOW = 12
     BONUS = 16
-    COUNT = 17
+    LEADER = 17
+    COUNT = 18

@@ -68,4 +68,4 @@ def test_suppression(kernels, most_overlap, most_inside):
     rows[:, Column.MODEL], rows[:, Column.SCORE] = random.integers(2, size=250), random.normal(size=250)
     expected = twins.distinct(rows, most_overlap, most_inside)
     assert len(expected) < len(rows)
-    np.testing.assert_array_equal(rows[: kernels.distinct(rows, most_overlap, most_inside, 2)], expected)
+    np.testing.assert_array_equal(rows[: kernels.distinct(rows, most_overlap, most_inside, 2), :6], expected[:, :6])

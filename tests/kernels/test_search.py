@@ -81,7 +81,9 @@ def test_a_hypothesis_gets_each_stages_score_and_a_refined_box(voted, texture, a
     search = voted(image, geometry, geometry.bands)
     search.rank()
     search.check(0, 1, 0, math.inf)
-    for before, after in zip(search.hypotheses()[:3], search.found()[:3], strict=True):
+    assert len(search.found()) >= 3
+    for after in search.found()[:3]:
+        before = search.hypotheses()[int(after[Column.SLOT])]
         pixels = twins.patch(image, grid, before[:4])
         cells = twins.sketch(pixels)
         particles = zip(arrays["particle_kinds"], arrays["particle_poses"], strict=True)
