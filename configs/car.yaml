@@ -3,7 +3,6 @@ train:
   cells: 48
   min_size: 34
   thoroughness: 8
-  size_prior: 1
   tilt: 3
   notice: >-
     Trained on the UIUC Image Database for Car Detection (Agarwal, Awan and Roth, TPAMI 2004), which is published as

@@ -7,6 +7,7 @@ cdef enum:
 
 cdef float SAME_HYPOTHESIS = 0.6  # from this overlap
 cdef float SURE = 2  # log odds from which an object's other hypotheses need no check
+cdef float WELL_AIMED = 0.7  # if the checks moved its box no further than this overlap
 cdef float LEEWAY = 0.06  # large windows are few, so more of them can be checked
 
 
@@ -267,7 +268,7 @@ cdef class Search(Arena):
                     &self.parts[index, 0], &worker.spent,
                 ):
                     append(&worker.found, &item)
-                    if item.score >= SURE and area(settled) == 0:
+                    if item.score >= SURE and overlap(&item.box, &self.ranked.items[index].box) > WELL_AIMED:
                         settled[0] = item.box
         return reached
 

@@ -23,6 +23,7 @@ _SCENE_SIDE, _NOISE_SIDE = 480, 512
 _ENOUGH_BACKGROUND = 3e6
 """Pixels. What the data lacks of them is made up."""
 _MOST_ENLARGED_CROPS = 300
+_REFLECTED, _FURTHEST_SEAM = 0.7, 14
 _GREYS = np.arange(256) / 255
 
 
@@ -114,11 +115,16 @@ class Augmenter:
         random, source = self._random, cutout.image
         if abs(warp[0, 0] * warp[1, 1]) < 0.4:
             source = np.asarray(cv2.GaussianBlur(source, (3, 3), 0.7))
-        image = np.asarray(cv2.warpAffine(source, warp, tile, borderMode=cv2.BORDER_REPLICATE))
+        # A crop's surroundings are made up. They must not give its outline away, or boxes are learnt from the seam.
+        border = cv2.BORDER_REFLECT if cutout.is_crop and random.random() < _REFLECTED else cv2.BORDER_REPLICATE
+        image = np.asarray(cv2.warpAffine(source, warp, tile, borderMode=border))
         if cutout.is_crop or random.random() < _PASTED:
-            own = cv2.blur(cv2.warpAffine(np.ones(source.shape, np.float32), warp, tile), (5, 5))
-            raw = self._backdrop(*tile)
-            backdrop = cv2.addWeighted(raw, 0.8, image, 0, float(image.mean() - 0.8 * raw.mean()))
+            own = cv2.warpAffine(np.ones(source.shape, np.float32), warp, tile)
+            if cutout.is_crop:
+                own = cv2.dilate(own, np.ones(1 + 2 * random.integers(0, _FURTHEST_SEAM, 2), np.uint8))
+            own, raw = cv2.blur(own, (5, 5)), self._backdrop(*tile)
+            gain = min(3, float(image.std() / (raw.std() + 1)))
+            backdrop = cv2.addWeighted(raw, gain, image, 0, float(image.mean() - gain * raw.mean()))
             image = np.asarray(cv2.blendLinear(image, backdrop, own, 1 - own))
         if random.random() < _OCCLUDED:
             size = (box[2:] - box[:2]) * random.uniform(0.25, 0.7, 2)

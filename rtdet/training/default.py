@@ -91,7 +91,7 @@ def _size_prior(labelled: list[Picture], layout: Layout, steepest: float) -> Flo
     least = 1.3 * math.sqrt(layout.patch.object_height * layout.patch.object_width / math.prod(_FRAME))
     shares = [sides(each.boxes).prod(axis=1) / (each.width * each.height) for each in labelled if not is_crop(each)]
     if not shares:
-        return np.array([least, 4 * least, min(1, steepest)], np.float32)
+        return np.array([least, least, 0], np.float32)
     sizes = np.log(np.sqrt(np.concatenate(shares)).clip(1e-6, 1) / least)
     span = max(float(np.quantile(sizes, 0.8)), 0.1)
     small, large = (np.sum(np.abs(sizes - size) < 0.35) + 1 for size in (0, span))

@@ -25,7 +25,7 @@ Progress = Iterator[float]
 
 _FUSION = (0, 0.15, 0.3, 0.4, 0.7, 0)
 """Weights of vote, screen, top-down, detail and fan, and a bias, before calibration."""
-_VOTE_PASSES, _DETAIL_PASSES, _TOPDOWN_PASSES = 0.025, 0.3, 0.7
+_VOTE_PASSES, _DETAIL_PASSES, _TOPDOWN_PASSES = 0.025, 0.25, 0.9
 """Shares of the background that reaches each."""
 _OBJECTS_FOR_TWO_VIEWS = 300
 _CODEBOOK_ENTRIES = 64
