@@ -2,9 +2,12 @@
 train:
   cells: 24
   min_size: 40
-  thoroughness: 12
+  thoroughness: 16
   size_prior: 1
-  hypotheses: 35
+  hypotheses: 32
+  margin: 1
+  parts: 8
+  regularisation: 0.5
   tilt: 8
   false_alarms: 0.03
   notice: >-

@@ -2,7 +2,7 @@
 train:
   cells: 30
   min_size: 96
-  thoroughness: 12
+  thoroughness: 16
   size_prior: 1
   hypotheses: 80
   margin: 3
