@@ -3,7 +3,8 @@ train:
   cells: 24
   min_size: 40
   thoroughness: 16
-  size_prior: 1
+  size_prior: 2
+  held_out: 0.06
   hypotheses: 32
   margin: 1
   parts: 8

@@ -1,8 +1,9 @@
 """Box regression: from a sample's cells to the move that puts its box on the object, for each view."""
 
 import numpy as np
+from numpy.typing import NDArray
 
-from rtdet.kernels import HEAVIEST
+from rtdet.kernels import CELL, HEAVIEST
 from rtdet.models.cells import MIRRORED_MOVE, Arrays, Grid, mirrored_samples
 from rtdet.training.descent import Adam
 from rtdet.training.fans import Mixture
@@ -12,6 +13,8 @@ from rtdet.training.logistic import Floats
 
 _BATCH = 64
 _ROBUST_BEYOND = 0.08
+_MIDDLE = 0.75
+"""Of crops, only this much of the box is read. Made-up surroundings would give the box away, and real ones do not."""
 
 
 def moves_between(boxes: Boxes, targets: Boxes) -> Floats:
@@ -33,9 +36,13 @@ def no_regressor(name: str, grid: Grid, views: int) -> Arrays:
     return _arrays(name, weights, weights[0, 0], weights[..., 0])
 
 
+def _outer(cells: int, object_pixels: float) -> NDArray[np.bool_]:
+    return CELL * np.abs(np.arange(cells) + 0.5 - cells / 2) > max(CELL, _MIDDLE * object_pixels / 2)
+
+
 def fit_regressor(
     name: str, grid: Grid, mixture: Mixture, samples: Samples, moves: Floats, steps: int, decay: float,
-    random: np.random.Generator,
+    random: np.random.Generator, from_crops: bool,
 ) -> Arrays:  # fmt: skip
     """Huber's loss, as some boxes are drawn oddly. Each view adds its own weights to shared ones. Alters its input."""
     if not len(samples):
@@ -43,6 +50,9 @@ def fit_regressor(
     views, turned = np.divmod(mixture.place(samples, note=True)[:, 1].astype(np.intp), 2)
     for row in np.array_split(np.flatnonzero(turned), 16):
         samples[row], moves[row] = mirrored_samples(samples[row], grid), moves[row] * MIRRORED_MOVE
+    if from_crops:
+        cells = samples[:, : grid.cell_bytes].reshape(len(samples), grid.rows, grid.cols, -1)
+        cells[:, _outer(grid.rows, grid.object_height)] = cells[:, :, _outer(grid.cols, grid.object_width)] = 0
     mean, offset = samples.mean(axis=0, dtype=np.float32), np.median(moves, axis=0)
     members = np.column_stack([np.eye(mixture.views)[views], np.ones(len(views))]).astype(np.float32)
     weights = np.zeros((mixture.views + 1, 4, grid.sample_bytes), np.float32)

@@ -25,7 +25,7 @@ Progress = Iterator[float]
 
 _FUSION = (0, 0.15, 0.3, 0.4, 0.7, 0)
 """Weights of vote, screen, top-down, detail and fan, and a bias, before calibration."""
-_VOTE_PASSES, _DETAIL_PASSES, _TOPDOWN_PASSES = 0.025, 0.25, 0.9
+_VOTE_PASSES, _DETAIL_PASSES, _TOPDOWN_PASSES = 0.02, 0.25, 0.9
 """Shares of the background that reaches each."""
 _OBJECTS_FOR_TWO_VIEWS = 300
 _CODEBOOK_ENTRIES = 64
@@ -43,6 +43,7 @@ class Trainer:
         # The kernel scores rigid views four at a time, mirror images included.
         self._rigid_views = 2 * min(self._views, 2)
         self._decay = recipe.regularisation * (50 / self._objects) ** 0.25
+        self._from_crops = sum(cutout.is_crop for cutout in album.cutouts) > self._objects / 2
         self._harvester = Harvester(layout, Augmenter(album, layout.patch, recipe, random))
         self._choose = Choosers(layout, random)
         self.arrays: Arrays = {}
@@ -78,7 +79,7 @@ class Trainer:
         screen = lesson.new_mixture(self._rigid_views)
         lesson.teach(screen, self._more(500, 0.9), 1.5 * self._decay, rate=1, background_weight=3)
         yield 0.3
-        near = self._sheets(self._more(30, 0.7), Upto.PROPOSALS, choose.near_windows, take)
+        near = self._sheets(self._more(30), Upto.PROPOSALS, choose.near_windows, take)
         self._update(screen.arrays("screen") | self._regressor("aim", window, screen, near, near.rows[WINDOW]))
         passed = self._passing(Upto.PROPOSALS)
         self._set_floor("screen", passed.rows[:, Column.SCORE], self._recipe.hypotheses / 1e4 * passed.windows)
@@ -165,8 +166,10 @@ class Trainer:
             self._update({f"{name}_floor": np.array(np.quantile(scores, 1 - passing / len(scores)), np.float32)})
 
     def _regressor(self, name: str, grid: Grid, mixture: Mixture, batch: Batch, boxes: Boxes) -> Arrays:
-        moves, steps = moves_between(boxes, batch.targets), self._more(400, 0.6)
-        return fit_regressor(name, grid, mixture, batch.samples, moves, steps, 600 * self._decay, self._random)
+        moves, steps = moves_between(boxes, batch.targets), self._more(400, 0.75)
+        return fit_regressor(
+            name, grid, mixture, batch.samples, moves, steps, 600 * self._decay, self._random, self._from_crops
+        )
 
 
 def _untrained(layout: Layout, random: np.random.Generator) -> Arrays:
