@@ -2,7 +2,8 @@
 train:
   cells: 24
   min_size: 40
-  thoroughness: 16
+  thoroughness: 32
+  particles: 16
   size_prior: 2
   held_out: 0.06
   hypotheses: 32

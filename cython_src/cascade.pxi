@@ -4,6 +4,7 @@ cdef enum:
     PART_FLOATS = 3 * MOST_PARTS
 
 cdef float SCREEN_SHARE = 0.5  # of the score that the floors apply to
+cdef float SECOND_SHARE = 0.6  # of the scores, for the second look
 
 
 cdef struct Stages:
@@ -125,8 +126,8 @@ cdef bint verify(
     item.fan = place_parts(stages, patch.cells, &item.box, parts)
     if fuse(stages, item) >= stages.second_look:
         # The box now sits better on the object, and the cells fall differently.
-        item.detail = (item.detail + look_closely(stages, octaves, patch, &item.box)) / 2
-        item.fan = (item.fan + place_parts(stages, patch.cells, &item.box, parts)) / 2
+        item.detail += SECOND_SHARE * (look_closely(stages, octaves, patch, &item.box) - item.detail)
+        item.fan += SECOND_SHARE * (place_parts(stages, patch.cells, &item.box, parts) - item.fan)
     item.bonus = size_bonus(&stages.voter, area(&item.box), octaves)
     item.score = fuse(stages, item)
     charge(spent, &spent.fan)

@@ -5,10 +5,10 @@ cdef enum:
     SEED_REACH = 3  # cells round a tracked object in which the vote runs on every frame
     SEED_RANK = 1000  # added to the scores of tracked objects, so that they are checked first
 
-cdef float SAME_HYPOTHESIS = 0.6  # from this overlap
+cdef float SAME_HYPOTHESIS = 0.65  # from this overlap
 cdef float SURE = 2  # log odds from which an object's other hypotheses need no check
 cdef float WELL_AIMED = 0.7  # if the checks moved its box no further than this overlap
-cdef float LEEWAY = 0.06  # large windows are few, so more of them can be checked
+cdef float LEEWAY = 0.045  # large windows are few, so more of them can be checked
 
 
 cdef struct Level:
