@@ -6,7 +6,8 @@ train:
   particles: 16
   size_prior: 2
   held_out: 0.06
-  hypotheses: 32
+  hypotheses: 20
+  mining: 1.6
   margin: 1
   parts: 8
   regularisation: 0.5

@@ -7,23 +7,20 @@ import numpy as np
 from tqdm import tqdm
 
 from rtdet.datasets import Dataset, Picture
-from rtdet.detector.detector import Detector
 from rtdet.detector.finder import MOST_ENLARGED
 from rtdet.detector.geometry import Geometry, Reach
 from rtdet.errors import RtdetError
-from rtdet.evaluation.trial import try_on
 from rtdet.models.model import Model
 from rtdet.training.album import Album, is_crop, read_album
 from rtdet.training.augment import Augmenter
 from rtdet.training.calibration import calibrate
 from rtdet.training.harvest import Harvester
+from rtdet.training.held_out import hold_out, measure
 from rtdet.training.layout import Layout, sides
 from rtdet.training.logistic import Floats
 from rtdet.training.recipe import Recipe
 from rtdet.training.trainer import Trainer
 
-_FEWEST_TO_HOLD_OUT_FROM = 20
-_MOST_HELD_OUT = 150
 _FRAME = (480, 640)
 _BAR = "{desc:<18} {percentage:3.0f}%|{bar}| {elapsed}<{remaining}"
 
@@ -34,8 +31,7 @@ def train_default(
     random = np.random.default_rng(seed)
     pictures = [*examples.pictures, *backgrounds]
     labelled = [picture for picture in pictures if len(picture.boxes)]
-    empty = [picture for picture in pictures if not len(picture.boxes)]
-    held_out = _hold_out(labelled, recipe.held_out, random) + _hold_out(empty, recipe.held_out, random)
+    held_out = hold_out(pictures, recipe.held_out, random)
     boxes = np.concatenate([picture.boxes for picture in labelled])
     crops = sum(map(is_crop, labelled)) > len(labelled) / 2
     layout = Layout.of(boxes, recipe.cells, 0 if crops else recipe.margin)
@@ -75,15 +71,8 @@ def train_default(
         arrays, settings = arrays | calibration.arrays(), asdict(recipe) | {"seed": seed}
         del settings["notice"]
         model = Model(examples.label, "cells", arrays, threshold, min_size, settings, notice=recipe.notice)
-        model.accuracy = _measure(model, held_out)
+        model.accuracy = measure(model, held_out)
     return model, held_out
-
-
-def _hold_out(pictures: list[Picture], share: float, random: np.random.Generator) -> list[Picture]:
-    if len(pictures) < _FEWEST_TO_HOLD_OUT_FROM:
-        return []
-    count = min(round(share * len(pictures)), _MOST_HELD_OUT)
-    return [pictures[index] for index in np.sort(random.permutation(len(pictures))[:count])]
 
 
 def _size_prior(labelled: list[Picture], layout: Layout, steepest: float) -> Floats:
@@ -98,10 +87,3 @@ def _size_prior(labelled: list[Picture], layout: Layout, steepest: float) -> Flo
     # Windows get fewer with the square of their size.
     slope = 2 + math.log(large / small) / span
     return np.array([least, least * math.exp(span), np.clip(slope, 0, steepest)], np.float32)
-
-
-def _measure(model: Model, held_out: list[Picture]) -> dict[str, float]:
-    if not any(len(picture.boxes) for picture in held_out):
-        return {}
-    curve = try_on(Detector(model, threshold=0), held_out).curve()
-    return {"ap": round(float(curve.ap), 3), "objects": int(curve.objects), "pictures": int(curve.pictures)}

@@ -26,7 +26,9 @@ class Recipe:
     regularisation: Annotated[float, Range(0.01, 100)] = 1
     """Scales the penalty on large weights, which also falls as the objects grow in number."""
     hypotheses: Annotated[float, Range(1, 1000)] = 60
-    """How many background windows in 10,000 may pass the vote."""
+    """How many background windows in 10,000 may pass the vote and its screen."""
+    mining: Annotated[float, Range(1, 100)] = 1
+    """So many times more pass while the later stages learn."""
     size_prior: Annotated[float, Range(0, 10)] = 3
     """The most log odds that a box gains for being e times as large, up to the size of the objects in training."""
     tilt: Annotated[float, Range(0, 45)] = 6

@@ -81,8 +81,8 @@ class Trainer:
         yield 0.3
         near = self._sheets(self._more(30), Upto.PROPOSALS, choose.near_windows, take)
         self._update(screen.arrays("screen") | self._regressor("aim", window, screen, near, near.rows[WINDOW]))
-        passed = self._passing(Upto.PROPOSALS)
-        self._set_floor("screen", passed.rows[:, Column.SCORE], self._recipe.hypotheses / 1e4 * passed.windows)
+        self._screened = self._passing(Upto.PROPOSALS)
+        self._set_screen_floor(self._recipe.hypotheses * self._recipe.mining)
         yield 0.3
 
     def train_fan(self) -> Progress:
@@ -124,6 +124,7 @@ class Trainer:
         self._set_floor("detail", scores, _DETAIL_PASSES * len(scores))
         scores = (scores + rows[:, Column.TOPDOWN])[scores >= self.arrays["detail_floor"]]
         self._set_floor("topdown", scores, _TOPDOWN_PASSES * len(scores))
+        self._set_screen_floor(self._recipe.hypotheses)
         yield 0.2
 
     def _particles(self) -> Arrays:
@@ -164,6 +165,9 @@ class Trainer:
         """Let so many of the scores pass."""
         if 0 < passing < len(scores):
             self._update({f"{name}_floor": np.array(np.quantile(scores, 1 - passing / len(scores)), np.float32)})
+
+    def _set_screen_floor(self, hypotheses: float) -> None:
+        self._set_floor("screen", self._screened.rows[:, Column.SCORE], hypotheses / 1e4 * self._screened.windows)
 
     def _regressor(self, name: str, grid: Grid, mixture: Mixture, batch: Batch, boxes: Boxes) -> Arrays:
         moves, steps = moves_between(boxes, batch.targets), self._more(400, 0.75)

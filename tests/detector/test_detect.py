@@ -10,6 +10,7 @@ import pytest
 
 import rtdet
 from rtdet import Detector, RtdetError
+from rtdet.detector.finder import SIZE_LEEWAY
 
 
 def same(one, other):
@@ -81,9 +82,13 @@ def test_the_threshold_only_filters(frames):
 
 
 def test_sizes_choose_the_objects(frames):
-    frame = np.hstack([frames[0], cv2.resize(frames[0][240:, 160:480], None, fx=2, fy=2)])
-    small, large = (Detector("car", **sizes).detect(frame) for sizes in ({"max_size": 70}, {"min_size": 120}))
-    assert small.xyxy[:, 2].max() < 700 < large.xyxy[:, 0].min()
+    frame = np.hstack([frames[0], cv2.resize(frames[0][240:, 190:510], None, fx=2, fy=2)])
+    every, small, large = (
+        np.diff(Detector("car", **sizes).detect(frame).xyxy[:, 1::2])
+        for sizes in ({}, {"max_size": 70}, {"min_size": 140})
+    )
+    assert every.min() < 70 < 140 < every.max()
+    assert small.max() <= 70 * SIZE_LEEWAY < 140 / SIZE_LEEWAY <= large.min()
 
 
 @pytest.mark.parametrize("threads", [2, 3, 7])

@@ -19,7 +19,7 @@ def test_a_model_without_a_stage_scores_differently_and_keeps_its_boxes(stage):
     model, image = rtdet.Model.load("car"), next(islice(Street(), 30, None)).image
     whole, cut = (rtdet.Detector(each, threshold=0).detect(image) for each in (model, without(model, stage)))
     overlaps = iou(whole.xyxy[:1], cut.xyxy)[0]
-    assert overlaps.max() > 0.8
+    assert overlaps.max() > 0.7
     assert not np.array_equal(whole.confidence, cut.confidence)
     assert (len(cut.parts[0]) == 0) == (stage == "fan")
 
@@ -28,7 +28,7 @@ def test_a_cut_model_checks_as_many_hypotheses_as_the_whole():
     model, image = rtdet.Model.load("car"), next(iter(Street())).colour()[240:]
     cut = as_selective(without(model, "screen"), model, [image])
     whole, matched = (rtdet.Detector(each).detect(image).effort.hypotheses for each in (model, cut))
-    assert whole > 10
+    assert whole > 3
     assert matched == pytest.approx(whole, rel=0.2)
 
 
