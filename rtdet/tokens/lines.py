@@ -1,6 +1,8 @@
 """Straight edges, straight ridges and blobs with scale selection (primal-sketch paper, section 2)."""
 
 from dataclasses import dataclass
+from functools import lru_cache
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -49,12 +51,17 @@ def scale_space(grey: NDArray[np.uint8], sigmas: NDArray[np.float32]) -> NDArray
     """L = I * G for each sigma, each level smoothed from the one before."""
     levels = np.empty((len(sigmas), *grey.shape), np.float32)
     below = np.ascontiguousarray(grey, np.float32)
-    for level, variance in zip(levels, np.diff(np.square(sigmas, dtype=float), prepend=0), strict=True):
-        taps = np.exp(-0.5 * np.arange(int(3 * variance**0.5) + 2) ** 2 / variance)
-        taps /= 2 * taps.sum() - taps[0]
-        _papers.smooth(below, taps.astype(np.float32), level, np.empty(grey.shape[1] + 2 * len(taps), np.float32))
+    for level, (before, sigma) in zip(levels, pairwise([0, *sigmas.tolist()]), strict=True):
+        taps = _half_gaussian(sigma**2 - before**2)
+        _papers.smooth(below, taps, level, np.empty(grey.shape[1] + 2 * len(taps), np.float32))
         below = level
     return levels
+
+
+@lru_cache
+def _half_gaussian(variance: float) -> NDArray[np.float32]:
+    taps = np.exp(-0.5 * np.arange(int(3 * variance**0.5) + 2) ** 2 / variance)
+    return (taps / (2 * taps.sum() - taps[0])).astype(np.float32)
 
 
 def line_tokens(
