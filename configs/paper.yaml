@@ -8,4 +8,5 @@ train:
   step: 1           # of the boundary integrals, in pixels; 1 is exact
   particles: 50     # for each part
   proposals: star   # particles are drawn from the object's message (star), or from the parent part's too (tree)
+  mirror: true      # turn the objects to face one way, and search both ways; false takes half the time
   stage: GMTD       # the score that is reported: BU, NB, TD, GM or GMTD

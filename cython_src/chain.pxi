@@ -66,11 +66,11 @@ def assign_tokens(const float[:, ::1] votes, const int32_t[::1] entry, const int
 def sample_parts(const uint64_t[:, ::1] sums, const int32_t[::1] kinds, const int32_t[::1] polarities,
                  const float[:, ::1] means, const float[:, ::1] spreads, const float[:, :, ::1] draws,
                  const int32_t[::1] entries, int step, float variance_floor, float sharpness,
-                 float[::1] strongest, float[:, ::1] refit_means, float[:, ::1] refit_variances):
+                 float[:, ::1] strongest, float[:, ::1] refit_means, float[:, ::1] refit_variances):
     """Steps (ii) to (iv) for a list of Gaussian messages, each to one entry's part.
 
-    Particles are mean + spread * draws[entry], weighted by exp(sharpness * score). Gives the best score and the
-    weighted mean and variance.
+    Particles are mean + spread * draws[entry], weighted by exp(sharpness * score). Gives the best scores with the
+    entry's sign of contrast and against it, and the weighted mean and variance.
     """
     cdef Py_ssize_t rows = sums.shape[0] - 1, cols = sums.shape[1], m, n, axis, k
     cdef int32_t[::1] spans = np.empty(span_list_size(cols), np.int32)
@@ -78,10 +78,10 @@ def sample_parts(const uint64_t[:, ::1] sums, const int32_t[::1] kinds, const in
     cdef double first[STATE]
     cdef double second[STATE]
     cdef double mass, weight
-    cdef float score, contrast, best
+    cdef float score, contrast, best, contrary
     with nogil:
         for m in range(means.shape[0]):
-            k, mass, best = entries[m], 0, 0
+            k, mass, best, contrary = entries[m], 0, 0, 0
             for axis in range(STATE):
                 first[axis] = second[axis] = 0
             for n in range(draws.shape[1]):
@@ -90,14 +90,15 @@ def sample_parts(const uint64_t[:, ::1] sums, const int32_t[::1] kinds, const in
                 rasterise_template(kinds[k], state[0], state[1], expf(state[2]), expf(state[3]), state[4], step,
                                    rows, cols, &spans[0])
                 score = score_spans(&sums[0, 0], &spans[0], variance_floor, &contrast)
-                score = score if contrast * polarities[k] >= 0 else 0
+                if contrast * polarities[k] < 0:
+                    contrary, score = max(contrary, score), 0
                 best = score if score > best else best
                 weight = expf(_span_clamp(sharpness * score, 0, 80))
                 mass += weight
                 for axis in range(STATE):
                     first[axis] += weight * state[axis]
                     second[axis] += weight * state[axis] * state[axis]
-            strongest[m] = best
+            strongest[m, 0], strongest[m, 1] = best, contrary
             for axis in range(STATE):
                 refit_means[m, axis] = first[axis] / mass
                 refit_variances[m, axis] = max(second[axis] / mass - (first[axis] / mass) ** 2, 0)

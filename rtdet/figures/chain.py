@@ -20,6 +20,7 @@ from rtdet.figures.sheet import (
 from rtdet.models.model import Model
 from rtdet.papers.chain import Chain, vote
 from rtdet.papers.search import Stopwatch
+from rtdet.papers.views import mirrored
 from rtdet.papers.voting import match_tokens
 from rtdet.tokens.codebook import to_poses
 from rtdet.tokens.lines import KIND_NAMES, line_tokens
@@ -60,6 +61,10 @@ def picture_rows(model: Model, sight: Sight) -> list[Row]:
     chain, result = Chain.from_arrays(model.arrays), sight.panel(model.threshold)
     if (grey := sight.level(chain.window)) is None:
         return [Row("No hypothesis", sight.aspect, [result])]
+    ways = [grey, mirrored(grey)] if chain.mirror else [grey]
+    odds = [chain.find_one_way(way, Stopwatch()).log_odds for way in ways]
+    turned = int(np.argmax([each.max(initial=-np.inf) for each in odds]))
+    grey = ways[turned]
     book, tokens, aspect = chain.book, line_tokens(grey), grey.shape[1] / grey.shape[0]
     voted = vote(book, match_tokens(book, tokens), grey.shape, chain.window, chain.hypotheses)
 
@@ -80,11 +85,11 @@ def picture_rows(model: Model, sight: Sight) -> list[Row]:
         for name, each in zip(KIND_NAMES, by_kind, strict=True)
     ]
     rows = [
-        Row("Tokens, at the scale of the best hypothesis", aspect, sketch),
+        Row("Tokens, at the scale of the best hypothesis" + (", mirrored" if turned else ""), aspect, sketch),
         Row("Bottom-up", sight.aspect, [("votes for the object's top left corner", heat(voted.total)), result]),
     ]
     if len(voted.scores):
-        best = picked(voted.hypotheses, [chain.find(grey, Stopwatch()).log_odds.argmax()])
+        best = picked(voted.hypotheses, [odds[turned].argmax()])
         parts, matched = chain.sampler.look_down(prefix_sums(grey), best), best.matched[0]
         place = parts.places[0]
         expected = book.mean + np.pad(place, (0, 3))

@@ -12,7 +12,7 @@ from rtdet.papers.records import check_bounds, restored, stored
 from rtdet.papers.search import LARGEST_WINDOW, Found, Stopwatch
 from rtdet.papers.topdown import Parts, Sampler
 from rtdet.papers.tree import Tree
-from rtdet.papers.views import peaks
+from rtdet.papers.views import mirrored, peaks
 from rtdet.papers.voting import SPACING, Hypotheses, Matches, accumulate, assign, match_tokens
 from rtdet.tokens.codebook import DENSITY_BINS, LOG_SIZE_RANGE, Codebook
 from rtdet.tokens.lines import line_tokens
@@ -21,12 +21,14 @@ from rtdet.tokens.templates import prefix_sums
 STAGES = ("BU", "NB", "TD", "GM", "GMTD")
 MOST_ENTRIES, LONGEST_STEP, MOST_PARTICLES, MOST_HYPOTHESES = 69, 16, 1024, 100
 STRENGTH_BINS = 32
+READINGS = 3
+"""Of a part's fit: with its entry's sign of contrast, against it, and with either. A car may be light or dark."""
 
 _TREES = ("objects", "background", "guide")
 _LAYOUT: Layout = {
     "window": (np.float32, (2,)),
-    "settings": (np.int32, (5,)),
-    "part_ratios": (np.float32, ("e", 2, STRENGTH_BINS)),
+    "settings": (np.int32, (6,)),
+    "part_ratios": (np.float32, ("e", READINGS, 2, STRENGTH_BINS)),
     "calibration": (np.float32, (len(STAGES), 5)),
     "book_background": (np.float32, ("e", 3, DENSITY_BINS)),
     **dict.fromkeys(("book_kind", "book_polarity"), (np.int32, ("e",))),
@@ -35,7 +37,7 @@ _LAYOUT: Layout = {
 }
 _BOUNDS = {
     "window": (8, LARGEST_WINDOW),
-    "settings": ([1, 1, 1, 0, 0], [LONGEST_STEP, MOST_PARTICLES, MOST_HYPOTHESES, 1, len(STAGES) - 1]),
+    "settings": ([1, 1, 1, 0, 0, 0], [LONGEST_STEP, MOST_PARTICLES, MOST_HYPOTHESES, 1, 1, len(STAGES) - 1]),
     "book_kind": (0, 2),
     "book_polarity": (-1, 1),
     "book_mean": (-LARGEST_WINDOW, [2 * LARGEST_WINDOW] * 2 + [2 * LOG_SIZE_RANGE] * 3),
@@ -70,14 +72,16 @@ def vote(book: Codebook, matches: Matches, shape: tuple[int, ...], window: NDArr
     return Vote(matches, total, hypotheses, np.column_stack([total[rows, cols], hypotheses.total]))
 
 
-def strength_bins(strength: NDArray[np.float32]) -> NDArray[np.intp]:
-    """The square root spreads out the many weak fits."""
-    return np.minimum(np.sqrt(strength) * (0.8 * STRENGTH_BINS), STRENGTH_BINS - 1).astype(np.intp)
+def strength_bins(parts: Parts) -> tuple[NDArray[np.intp], ...]:
+    """Indexes a table like `Judge.part_ratios`. The square root spreads out the many weak fits."""
+    strength = np.dstack([parts.strength, np.maximum(parts.strength[..., 0], parts.strength[..., 1])])
+    bins = np.minimum(np.sqrt(strength) * (0.8 * STRENGTH_BINS), STRENGTH_BINS - 1).astype(np.intp)
+    return *np.indices(bins.shape[1:], sparse=True), parts.matched[..., None].astype(np.intp), bins
 
 
 def part_scores(ratios: NDArray, parts: Parts) -> NDArray:
-    """Hypotheses x entries."""
-    return ratios[np.arange(len(ratios)), parts.matched.astype(np.intp), strength_bins(parts.strength)]
+    """Hypotheses x every reading of every entry."""
+    return ratios[strength_bins(parts)].reshape(-1, len(ratios) * READINGS)
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,7 +89,7 @@ class Judge:
     """Object against background, once every part is filled in."""
 
     part_ratios: NDArray[np.float32]
-    """Entries x (missed, matched) x STRENGTH_BINS: non-parametric log likelihood ratios."""
+    """Entries x READINGS x (missed, matched) x STRENGTH_BINS: non-parametric log likelihood ratios."""
     objects: Tree
     background: Tree
 
@@ -109,6 +113,8 @@ class Chain:
     particles: int
     hypotheses: int
     guided: bool
+    mirror: bool
+    """Whether the objects were turned to face one way, so that each view is searched in the mirror too."""
     stage: str
     """The last stage to run."""
 
@@ -119,13 +125,13 @@ class Chain:
         objects, background, guide = trees = [restored(Tree, arrays, name) for name in _TREES]
         if not (1 <= entries <= MOST_ENTRIES and all(tree.is_sound() for tree in trees)):
             raise damaged("its trees")
-        step, particles, hypotheses, guided, stage = arrays["settings"].tolist()
+        step, particles, hypotheses, guided, mirror, stage = arrays["settings"].tolist()
         book, judge = restored(Codebook, arrays, "book"), Judge(arrays["part_ratios"], objects, background)
-        settings = step, particles, hypotheses, bool(guided), STAGES[stage]
+        settings = step, particles, hypotheses, bool(guided), bool(mirror), STAGES[stage]
         return cls(arrays["window"], book, judge, guide, arrays["calibration"], *settings)
 
     def arrays(self) -> Arrays:
-        settings = [self.step, self.particles, self.hypotheses, self.guided, STAGES.index(self.stage)]
+        settings = [self.step, self.particles, self.hypotheses, self.guided, self.mirror, STAGES.index(self.stage)]
         return {
             "window": self.window,
             "settings": np.array(settings, np.int32),
@@ -150,6 +156,15 @@ class Chain:
         return Sampler(self.book, self.guide if self.guided else None, self.step, self.particles)
 
     def find(self, grey: NDArray[np.uint8], watch: Stopwatch) -> Found:
+        found = self.find_one_way(grey, watch)
+        if not self.mirror:
+            return found
+        turned = self.find_one_way(mirrored(grey), watch)
+        turned.places[:, 0] = grey.shape[1] - self.window[0] - turned.places[:, 0]
+        turned.parts[..., 0] = grey.shape[1] - turned.parts[..., 0]
+        return Found(*map(np.concatenate, zip(found, turned, strict=True)))
+
+    def find_one_way(self, grey: NDArray[np.uint8], watch: Stopwatch) -> Found:
         tokens = line_tokens(grey)
         watch.lap("sketch")
         voted = vote(self.book, match_tokens(self.book, tokens), grey.shape, self.window, self.hypotheses)

@@ -26,7 +26,7 @@ class Parts:
     """Each object's place after the parts have sent their messages back."""
     matched: NDArray[np.bool_]
     strength: NDArray[np.float32]
-    """The best particle's log likelihood ratio per pixel."""
+    """The best particle's log likelihood ratio per pixel: with the entry's sign of contrast, and against it."""
     states: NDArray[np.float32]
     """The token's state or the refitted mean, measured from where the object expects the part."""
 
@@ -53,7 +53,7 @@ class Sampler:
         expected[..., :2] += shift[:, None]
         states[..., :2] -= shift[:, None] * matched[..., None]
 
-        strength = np.zeros(matched.shape, np.float32)
+        strength = np.zeros((*matched.shape, 2), np.float32)
         for turn, entries in enumerate(self._turns):
             means, spreads = expected[:, entries], np.tile(book.spread[entries], (len(matched), 1, 1))
             if turn and self._guide and self._narrowing is not None:
@@ -73,19 +73,19 @@ class Sampler:
     def _sample(
         self, sums: NDArray[np.uint64], entries: NDArray[np.intp], means: NDArray, spreads: NDArray
     ) -> tuple[NDArray[np.float32], NDArray[np.float32], NDArray[np.float32]]:
-        strongest, refit = np.empty(means.shape[:2], np.float32), np.empty((2, *means.shape), np.float32)
+        strongest, refit = np.empty((*means.shape[:2], 2), np.float32), np.empty((2, *means.shape), np.float32)
         messages = (np.ascontiguousarray(each, np.float32).reshape(-1, 5) for each in (means, spreads))
         _papers.sample_parts(
             sums, self._book.kind, self._book.polarity, next(messages), next(messages), self.draws,
             np.tile(entries, len(means)).astype(np.int32), self._step, VARIANCE_FLOOR, SHARPNESS,
-            strongest.ravel(), refit[0].reshape(-1, 5), refit[1].reshape(-1, 5),
+            strongest.reshape(-1, 2), refit[0].reshape(-1, 5), refit[1].reshape(-1, 5),
         )  # fmt: skip
         return strongest, refit[0], refit[1]
 
 
 def _seen(matched: NDArray[np.bool_], strength: NDArray[np.float32]) -> NDArray[np.float32]:
     """The paper's p_i, stretched from (1/2, 1) to (0, 1): two levels never fit worse than one."""
-    return np.maximum(np.tanh(SHARPNESS / 2 * strength), matched)
+    return np.maximum(np.tanh(SHARPNESS / 2 * strength[..., 0]), matched)
 
 
 def _locate(states: NDArray[np.float32], precision: NDArray) -> tuple[NDArray, NDArray]:

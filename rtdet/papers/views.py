@@ -33,10 +33,10 @@ class View:
 
     def to_frame(self, points: NDArray) -> NDArray[np.float32]:
         """Of rows of x, y or of x, y, x, y."""
-        return (points * self.step + np.tile([self.left, self.top], points.shape[-1] // 2)).astype(np.float32)
+        return (points * self.step + (self.left, self.top) * (points.shape[-1] // 2)).astype(np.float32)
 
     def from_frame(self, points: NDArray) -> NDArray[np.float32]:
-        return ((points - np.tile([self.left, self.top], points.shape[-1] // 2)) / self.step).astype(np.float32)
+        return ((points - (self.left, self.top) * (points.shape[-1] // 2)) / self.step).astype(np.float32)
 
 
 class Octaves:
@@ -86,6 +86,10 @@ def pyramid_views(shape: tuple[int, ...], window: NDArray, min_size: float, max_
     first = min(low * 2 ** (0.5 / LEVELS_PER_OCTAVE), math.sqrt(low * high))
     heights = first * 2 ** (np.arange(count)[::-1] / LEVELS_PER_OCTAVE)
     return [view for height in heights for view in level_views(shape, window, float(height / window[1]))]
+
+
+def mirrored(grey: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    return np.ascontiguousarray(grey[:, ::-1])
 
 
 def peaks(score: NDArray[np.float32], most: int, reach: int = 2) -> tuple[NDArray[np.intp], NDArray[np.intp]]:

@@ -5,10 +5,12 @@ import pytest
 from scipy.stats import multivariate_normal
 
 from rtdet.papers.topdown import Sampler
+from rtdet.papers.views import mirrored
 from rtdet.papers.voting import SPACING, Hypotheses, Matches, accumulate, assign
 from rtdet.tokens.codebook import DENSITY_BINS, Codebook
 from rtdet.tokens.lines import BLOB
 from rtdet.tokens.templates import prefix_sums
+from rtdet.training.papers.facing import turned_one_way
 from rtdet.training.papers.tree import fit_tree, spanning_tree
 
 
@@ -54,6 +56,15 @@ def test_particles_find_a_part_that_no_token_matched(step):
     there, wrong_sign, blank = parts.seen[0]
     assert there > 0.99 > wrong_sign
     assert blank == 0
+    assert parts.strength[0, 1, 1] > 0.5 > parts.strength[0, 0, 1]
+
+
+def test_objects_are_turned_to_face_as_most_do_whatever_their_paint():
+    random, (y, x) = np.random.default_rng(0), np.indices((36, 72))
+    wedge = (y > 6 + x / 3) & (y < 30) & (x > 6)
+    patches = [np.uint8(random.normal(128 + paint * wedge, 5)) for paint in random.choice([-70, 70], 30)]
+    mixed = [mirrored(patch) if index % 3 == 0 else patch for index, patch in enumerate(patches)]
+    np.testing.assert_array_equal(turned_one_way(mixed), patches)
 
 
 def chained_states(count, random):

@@ -15,7 +15,8 @@ from rtdet.evaluation import iou
 from rtdet.evaluation.trial import try_on
 from rtdet.papers import Chain, KFan, searcher
 from rtdet.papers.chain import STAGES
-from rtdet.papers.views import TILE
+from rtdet.papers.search import Stopwatch
+from rtdet.papers.views import TILE, mirrored
 from rtdet.stills import read_picture
 from rtdet.training.clutter import draw_clutter
 from rtdet.training.papers.recipes import ChainRecipe, FanRecipe
@@ -39,6 +40,15 @@ def test_a_saved_model_finds_new_objects_and_their_parts(preset, changes, traine
     found = detector.detect(read_picture(new_carts[0].path))
     inside = (found.parts[0][:, :2] > found.xyxy[0, :2] - 10) & (found.parts[0][:, :2] < found.xyxy[0, 2:] + 10)
     assert inside.all(1).mean() > 0.7
+
+
+def test_a_mirrored_object_is_found_with_its_parts_mirrored(trained, new_carts):
+    chain, grey = Chain.from_arrays(trained("paper").arrays), read_picture(new_carts[0].path)
+    found, turned = (chain.find(each, Stopwatch()) for each in (grey, mirrored(grey)))
+    best, twin, width = found.log_odds.argmax(), turned.log_odds.argmax(), grey.shape[1]
+    assert found.log_odds[best] == pytest.approx(turned.log_odds[twin], abs=1e-3)
+    assert found.places[best, 0] + turned.places[twin, 0] == pytest.approx(width - chain.window[0], abs=1e-3)
+    np.testing.assert_allclose(found.parts[best, :, 0] + turned.parts[twin, :, 0], width, atol=1e-3)
 
 
 @pytest.mark.parametrize("stage", STAGES)
@@ -137,7 +147,7 @@ def test_the_papers_chain_finds_the_uiuc_cars(shared_data):
     model = rtdet.train(shared_data / "uiuc-cars" / "train.json", config="paper")
     test = load(shared_data / "uiuc-cars" / "test.json").pictures
     curve = try_on(rtdet.Detector(model, min_size=40, max_size=40, threshold=0), test).curve("uiuc")
-    assert curve.recall_at_equal_error >= 0.82  # just under the worst seed in docs/method.md
+    assert curve.recall_at_equal_error >= 0.9
 
 
 @pytest.mark.parametrize("preset", ["paper", "kfan", "face"])

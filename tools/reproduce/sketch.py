@@ -102,7 +102,8 @@ def effort(study: Study) -> tuple[Table, Figure]:
 def categories(study: Study) -> tuple[Table, Figure]:
     rows, figure = [], new_figure(13, 4.2)
     for axes, (title, name) in zip(figure.subplots(1, len(CATEGORIES)), CATEGORIES.items(), strict=True):
-        models = study.models(study.pictures(name, "train") + study.pictures("background", "train"), "paper")
+        training = study.pictures(name, "train") + study.pictures("background", "train")
+        models = study.models(training, "paper", mirror=False)  # each of these classes faces one way
         outcomes = {stage: _test(models, stage, study.pictures(name, "test")) for stage in STAGES}
         _plot(axes, title, outcomes)
         rows.append({"equal error": title} | {stage: outcome.equal_error for stage, outcome in outcomes.items()})

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy.ndimage import gaussian_filter1d
 
 from rtdet.errors import RtdetError
-from rtdet.papers.chain import STAGES, STRENGTH_BINS, Chain, Judge, part_scores, strength_bins, vote
+from rtdet.papers.chain import READINGS, STAGES, STRENGTH_BINS, Chain, Judge, part_scores, strength_bins, vote
 from rtdet.papers.topdown import Parts, Sampler
 from rtdet.papers.voting import Hypotheses, match_tokens
 from rtdet.tokens.codebook import Codebook
@@ -18,6 +18,7 @@ from rtdet.tokens.templates import prefix_sums
 from rtdet.training.codebook import codebook_from_tokens
 from rtdet.training.logistic import fit_logistic
 from rtdet.training.papers.calibration import log_odds_weights
+from rtdet.training.papers.facing import turned_one_way
 from rtdet.training.papers.recipes import ChainRecipe
 from rtdet.training.papers.samples import MOST_OBJECTS, Examples, Scene, clear_patches, no_background
 from rtdet.training.papers.tree import fit_tree, spanning_tree
@@ -49,6 +50,8 @@ def learn_chain(
     window, scenes = examples.window, examples.backgrounds(random)
     copies = int(np.clip(MOST_OBJECTS // len(examples.heights), 1, MOST_COPIES))
     patches = examples.objects(MARGIN, scenes, random, copies)
+    if recipe.mirror:
+        patches = turned_one_way(patches)
     book = _codebook(patches, scenes, recipe.entries, random)
     advance()
 
@@ -77,7 +80,7 @@ def learn_chain(
     folds = np.repeat(np.arange(len(counts)) // copies % FOLDS, counts)
     for own in folds == np.unique(folds)[:, None]:
         scores[own, 2:] = _judge(book, picked(parts, ~own), is_object[~own]).scores(picked(parts, own))
-    settings = recipe.step, recipe.particles, recipe.hypotheses, guided, recipe.stage
+    settings = recipe.step, recipe.particles, recipe.hypotheses, guided, recipe.mirror, recipe.stage
     return Chain(window, book, judge, guide, _calibration(scores, is_object), *settings)
 
 
@@ -113,30 +116,32 @@ def _judge(book: Codebook, parts: Parts, is_object: NDArray[np.bool_]) -> Judge:
     parent = spanning_tree(objects.states, objects.seen, book.spread)
     trees = (fit_tree(parent, each.states, each.seen, book.spread) for each in (objects, others))
     ratios = np.log(own / other)
-    ratios *= _trust(part_scores(ratios, parts), is_object)[:, None, None]
+    ratios *= _trust(part_scores(ratios, parts), is_object).reshape(-1, READINGS, 1, 1)
     return Judge(ratios.astype(np.float32), *trees)
 
 
 def _trust(scores: NDArray, is_object: NDArray[np.bool_]) -> NDArray[np.float64]:
-    """A weight for each entry's log ratio. Several entries may describe one part, which should count once."""
-    weights = np.where(is_object, 1, 0.5)
+    """A weight for each reading's log ratio. Several entries may describe one part, which should count once."""
+    count, weights = scores.shape[1], np.where(is_object, 1, 0.5)
     design = np.column_stack([scores, np.ones(len(scores))])
-    prior, springs = np.append(np.full(scores.shape[1], 0.4), 0), np.append(np.full(scores.shape[1], STIFFNESS), 0.1)
+    prior, springs = np.append(np.full(count, 0.4 / READINGS), 0), np.append(np.full(count, STIFFNESS), 0.1)
     return fit_logistic(design, is_object, weights, prior, springs)[:-1]
 
 
 def _strength_density(parts: Parts) -> NDArray[np.float64]:
-    counts = np.zeros((parts.matched.shape[1], 2, STRENGTH_BINS))
-    np.add.at(counts, (np.arange(len(counts)), parts.matched.astype(np.intp), strength_bins(parts.strength)), 1)
+    counts = np.zeros((parts.matched.shape[1], READINGS, 2, STRENGTH_BINS))
+    np.add.at(counts, strength_bins(parts), 1)
     return gaussian_filter1d(counts, BANDWIDTH) / max(1, len(parts.matched))
 
 
 def _calibration(scores: NDArray[np.float32], is_object: NDArray[np.bool_]) -> NDArray[np.float32]:
-    """Each stage alone; then TD and GM, made commensurate as log odds and added."""
+    """Each stage alone; then TD and GM, added with the weights that together predict best."""
     weights = np.zeros((len(STAGES), 5), np.float32)
     for stage, column in enumerate(scores.T):
         weights[stage, [stage, 4]] = log_odds_weights(column, is_object)
-    both = weights[2, :4] + weights[3, :4]
+    design = np.column_stack([scores @ weights[2:4, :4].T, np.ones(len(scores))])
+    shares = fit_logistic(design, is_object, np.ones(len(scores)), np.array([1, 1, 0]), np.array([1, 1, 0.1]))
+    both = np.maximum(shares[:2], 0.01) @ weights[2:4, :4]
     slope, weights[4, 4] = log_odds_weights(scores @ both, is_object)
     weights[4, :4] = slope * both
     return weights

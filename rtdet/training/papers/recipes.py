@@ -27,6 +27,7 @@ class ChainRecipe(SharedRecipe):
     step: Annotated[int, Range(1, LONGEST_STEP)] = 1
     particles: Annotated[int, Range(1, MOST_PARTICLES)] = 50
     proposals: Literal["star", "tree"] = "star"
+    mirror: bool = True
     stage: Literal["BU", "NB", "TD", "GM", "GMTD"] = "GMTD"
 
 
