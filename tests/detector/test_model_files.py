@@ -1,5 +1,6 @@
 import json
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -91,3 +92,7 @@ def test_no_damaged_array_crashes_a_kernel(name, frames):
             assert np.isfinite(stream.update(image).xyxy).all()
             assert np.isfinite(stream.update(image).confidence).all()
     assert refused >= 3
+
+
+def test_a_model_of_the_first_format_still_works(frames, finds_the_cars):
+    assert finds_the_cars(Detector(Path(__file__).with_name("format-1.npz")).detect(frames[0]))
