@@ -5,9 +5,6 @@ from collections import deque
 
 from rtdet.models.cells import EFFORTS
 
-AIM = 0.93
-"""The share of a budget that is planned for. The rest absorbs the jitter of what cannot be interrupted."""
-
 _RELATIVE_COST = (1.0, 0.96, 0.93, 0.9)
 """Of checking a hypothesis at each of the EFFORTS."""
 _VITAL_SHARE = 0.3
@@ -15,6 +12,11 @@ _VITAL_SHARE = 0.3
 _LEAST_SEARCH_SHARE = 0.2
 """Of the time left, so that a crowd of known objects cannot hide a new one for good."""
 _OVERRUNS_BEFORE_WARNING = 5
+
+
+def planned_part(budget: float) -> float:
+    """The seconds of a budget that are planned for. The rest absorbs the jitter of what cannot be interrupted."""
+    return min(0.93 * budget, budget - 45e-6)
 
 
 class Cost:

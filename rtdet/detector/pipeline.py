@@ -8,7 +8,7 @@ from time import perf_counter
 import numpy as np
 from numpy.typing import NDArray
 
-from rtdet.detector.budget import AIM, Planner
+from rtdet.detector.budget import Planner, planned_part
 from rtdet.detector.crew import Crew
 from rtdet.detector.geometry import Geometry, Reach
 from rtdet.detector.result import Effort
@@ -56,7 +56,7 @@ class Pipeline:
 
     @property
     def seconds_left(self) -> float:
-        return self._started + AIM * self._budget - self.clock()
+        return self._started + planned_part(self._budget) - self.clock()
 
     def load(self, image: NDArray[np.uint8], budget: float = math.inf) -> None:
         """Stage 1, of rows x columns x channels. The budget, in seconds, runs from here."""
@@ -80,7 +80,7 @@ class Pipeline:
     def run(self, bands: NDArray[np.int32], seeds: Seeds | None = None) -> Outcome:
         """Stages 2 to 5. Each band's first row is moved past what was searched."""
         planner, geometry, search, threads = self._planner, self.geometry, self.search, self._crew.threads
-        deadline = self._started + AIM * self._budget
+        deadline = self._started + planned_part(self._budget)
         tracked = seeded = 0
         if seeds and (tracked := len(seeds[1])):
             seeded = search.seed(*seeds, self.seconds_left / 4)

@@ -9,6 +9,7 @@ import pytest
 import rtdet
 from rtdet.datasets import Picture
 from rtdet.evaluation import iou
+from rtdet.training.clutter import draw_clutter
 from rtdet.video.street import Street
 from tools.ablation import STAGES, as_selective, time_to_reach, without
 from tools.common import evenly_spaced, to_convention
@@ -25,10 +26,10 @@ def test_a_model_without_a_stage_scores_differently_and_keeps_its_boxes(stage):
 
 
 def test_a_cut_model_checks_as_many_hypotheses_as_the_whole():
-    model, image = rtdet.Model.load("car"), next(iter(Street())).colour()[240:]
+    model, image = rtdet.Model.load("person"), np.tile(draw_clutter(np.random.default_rng(0))[..., None], (2, 3, 1))
     cut = as_selective(without(model, "screen"), model, [image])
     whole, matched = (rtdet.Detector(each).detect(image).effort.hypotheses for each in (model, cut))
-    assert whole > 3
+    assert whole > 20
     assert matched == pytest.approx(whole, rel=0.2)
 
 

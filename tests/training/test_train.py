@@ -9,6 +9,7 @@ import pytest
 import rtdet
 from rtdet.datasets import Dataset, load
 from rtdet.evaluation.trial import try_on
+from rtdet.models.cells import NO_FLOOR
 from rtdet.training import album, api
 from rtdet.training.clutter import draw_clutter
 from rtdet.training.layout import Layout
@@ -87,7 +88,7 @@ def test_unlabelled_objects_are_not_learnt_as_background(tmp_path, unseen, extra
     found = [rtdet.Detector(model).detect(cv2.imread(str(picture.path))) for picture in unseen]
     assert np.median(np.concatenate([each.confidence for each in found])) > 0.95
     assert default_ap(model, unseen) > 0.85
-    assert np.mean([each.effort.hypotheses for each in found]) < 150
+    assert min(model.arrays[f"{stage}_floor"] for stage in ("vote", "screen", "detail")) > NO_FLOOR
 
 
 def test_it_learns_from_crops(tmp_path, unseen):
