@@ -31,7 +31,7 @@ def choose_particles(
     """
     weights = np.where(labels, 1 / labels.sum(), 3 / (~labels).sum()) * objects
     features = np.stack([fits, np.abs(fits)], axis=2)
-    means = np.tensordot(weights / weights.sum(), features, 1).astype(np.float32)
+    means = np.tensordot((weights / weights.sum()).astype(np.float32), features, 1)
     features -= means
     known = np.column_stack([scores, np.ones_like(scores)])
     chance = sigmoid(known @ fit_logistic(known, labels, weights, np.array([1, 0]), np.ones(2)) * _DOUBT)

@@ -143,6 +143,7 @@ class Trainer:
         if not (len(kinds) and len(false)):
             return no_particles()
         both, labels = np.concatenate([found, false]), np.repeat([True, False], [len(found), len(false)])
+        del found, false  # This is where training holds the most memory.
         return choose_particles(kinds, poses, both[:, 1:], both[:, 0], labels, self._recipe.particles, self._objects)
 
     def _update(self, arrays: Arrays) -> None:
