@@ -82,13 +82,15 @@ class Geometry:
         """Top and bottom of what each band sees, in frame pixels."""
         self.level_cols = np.array([level[4] for level in levels], np.int64)
         self.widest = int(self.level_cols.max(initial=0))
-        self.band_work = self.level_cols[self.bands[:, 0]] * (self.bands[:, 2] - self.bands[:, 1])
+        self.work = int(self.work_of(self.bands).sum())
+
+    def work_of(self, bands: np.ndarray) -> np.ndarray:
         """How many windows each band holds."""
-        self.work = int(self.band_work.sum())
+        return self.level_cols[bands[:, 0]] * (bands[:, 2] - bands[:, 1])
 
     def share_out(self, bands: np.ndarray, threads: int) -> list[np.ndarray]:
         """Views of consecutive bands with about the same work in each."""
-        done = np.cumsum(self.level_cols[bands[:, 0]] * (bands[:, 2] - bands[:, 1]))
+        done = np.cumsum(self.work_of(bands))
         cuts = np.abs(done[:, None] - done[-1] * np.arange(1, threads) / threads).argmin(axis=0) + 1
         return np.split(bands, cuts)
 

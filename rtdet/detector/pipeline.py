@@ -55,8 +55,12 @@ class Pipeline:
         self._did_the_least = False
 
     @property
+    def _deadline(self) -> float:
+        return self._started + planned_part(self._budget)
+
+    @property
     def seconds_left(self) -> float:
-        return self._started + planned_part(self._budget) - self.clock()
+        return self._deadline - self.clock()
 
     def load(self, image: NDArray[np.uint8], budget: float = math.inf) -> None:
         """Stage 1, of rows x columns x channels. The budget, in seconds, runs from here."""
@@ -80,7 +84,7 @@ class Pipeline:
     def run(self, bands: NDArray[np.int32], seeds: Seeds | None = None) -> Outcome:
         """Stages 2 to 5. Each band's first row is moved past what was searched."""
         planner, geometry, search, threads = self._planner, self.geometry, self.search, self._crew.threads
-        deadline = self._started + planned_part(self._budget)
+        deadline = self._deadline
         tracked = seeded = 0
         if seeds and (tracked := len(seeds[1])):
             seeded = search.seed(*seeds, self.seconds_left / 4)

@@ -24,8 +24,7 @@ class Sweep:
     def __init__(self, geometry: Geometry) -> None:
         self._geometry = geometry
         self._bands: list[list[int]] = geometry.bands.tolist()
-        self._cols: list[int] = geometry.level_cols[geometry.bands[:, 0]].tolist()
-        self._work: list[int] = geometry.band_work.tolist()
+        self._work: list[int] = geometry.work_of(geometry.bands).tolist()
         self._starts: list[int] = [0, *np.cumsum(self._work).tolist()]
         self._position = 0
         self._owed = self._pace = geometry.work
@@ -63,7 +62,8 @@ class Sweep:
         while planned < self._owed:
             position = (self._position + planned) % total
             index = bisect.bisect(self._starts, position) - 1
-            (level, first, last), cols = self._bands[index], self._cols[index]
+            level, first, last = self._bands[index]
+            cols = self._level_cols[level]
             first += (position - self._starts[index]) // cols
             last = min(last, first + math.ceil((self._owed - planned) / cols))
             bands.append([level, first, last])

@@ -52,6 +52,14 @@ def is_crop(picture: Picture) -> bool:
     return len(picture.boxes) == 1 and sides(picture.boxes).prod() >= 0.9 * picture.width * picture.height
 
 
+def read_or_leave_out(picture: Picture) -> NDArray[np.uint8] | None:
+    try:
+        return read_picture(picture.path)
+    except RtdetError as error:
+        logging.getLogger("rtdet").warning("%s (left out of training)", error)
+        return None
+
+
 def read_album(
     pictures: Sequence[Picture], patch: Grid, random: np.random.Generator, advance: Callable[[float], object]
 ) -> Album:
@@ -69,10 +77,7 @@ def read_album(
         wants_scene = scene_bytes < _SCENE_BYTES and not is_crop(picture)
         if not (wants_cutouts or wants_scene):
             continue
-        try:
-            image = read_picture(picture.path)
-        except RtdetError as error:
-            logging.getLogger("rtdet").warning("%s (left out of training)", error)
+        if (image := read_or_leave_out(picture)) is None:
             continue
         for box in picture.boxes[sides(picture.boxes).min(axis=1) >= _SMALLEST_OBJECT]:
             if cutout_bytes < _CUTOUT_BYTES:

@@ -1,6 +1,5 @@
 """Learning a model by either paper's own method."""
 
-import logging
 from collections.abc import Mapping
 from dataclasses import asdict
 from typing import Any
@@ -13,7 +12,7 @@ from rtdet.datasets.types import Dataset, Picture
 from rtdet.errors import RtdetError
 from rtdet.models.model import Model
 from rtdet.papers.views import LEVELS_PER_OCTAVE
-from rtdet.stills import read_picture
+from rtdet.training.album import read_or_leave_out
 from rtdet.training.held_out import hold_out, measure
 from rtdet.training.papers.chain import learn_chain
 from rtdet.training.papers.kfan import learn_kfan
@@ -32,7 +31,7 @@ def train(
     random = np.random.default_rng(seed)
     pictures = [*dataset.pictures, *negatives]
     held_out = hold_out(pictures, settings.held_out, random)
-    learnt = [picture for picture in pictures if picture not in held_out and _is_readable(picture)]
+    learnt = [picture for picture in pictures if picture not in held_out and read_or_leave_out(picture) is not None]
     if not any(len(picture.boxes) for picture in learnt):
         raise RtdetError("no picture with a box could be read; label some with `rtdet label`")
     examples = Examples.fit(learnt, settings.area)
@@ -48,12 +47,3 @@ def train(
     model.validate()
     model.accuracy = measure(model, held_out)
     return model, held_out
-
-
-def _is_readable(picture: Picture) -> bool:
-    try:
-        read_picture(picture.path)
-    except RtdetError as error:
-        logging.getLogger("rtdet").warning("%s (left out of training)", error)
-        return False
-    return True
